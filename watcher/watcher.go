@@ -28,6 +28,7 @@ type watcher struct {
 	queue     workqueue.TypedDelayingInterface[everything]
 	pace      pace
 	cache     *cluster.Cache
+	decider   order.Decider
 	inspector *health.Inspector
 	writer    *writer
 	reporter  *reporter
@@ -97,7 +98,7 @@ func (w *watcher) decide(ctx context.Context) {
 	snapshot := w.cache.Snapshot()
 	snapshot.Health = w.inspector.Verdicts()
 	now := time.Now()
-	decision := order.Decide(snapshot, now, w.opts)
+	decision := w.decider.Decide(snapshot, now, w.opts)
 
 	w.writer.want(decision)
 	w.metrics.Observe(decision, now)

@@ -53,14 +53,11 @@ func (s *server) holdAll(ctx context.Context, object order.Ref, command hold.Com
 		pending = append(pending, r.Key)
 	}
 	// A hold for values doesn't wait for its write, so a slow fan-out can outlast it.
-	for range holdAttempts {
+	for attempt := 0; attempt < holdAttempts && len(pending) > 0; attempt++ {
 		held := s.sendAll(ctx, pending, command, miss)
 		s.awaitHeeded(ctx, object.Kind, held)
-		pending = nil
-		for _, h := range held {
-			if isValues(object.Kind) && h.lapsed(s.index.Release(h.release)) {
-				pending = append(pending, h.release)
-			}
+		if pending = nil; isValues(object.Kind) {
+			pending = s.lapsed(held)
 		}
 	}
 	for _, release := range pending {
@@ -90,6 +87,16 @@ func (s *server) sendAll(ctx context.Context, releases []order.Key, command hold
 	}
 	_ = group.Wait() // No task returns an error.
 	return slices.DeleteFunc(held, func(h storedHold) bool { return h.version == "" })
+}
+
+// lapsed returns the releases that have been let go since their holds.
+func (s *server) lapsed(held []storedHold) (releases []order.Key) {
+	for _, h := range held {
+		if h.lapsed(s.index.Release(h.release)) {
+			releases = append(releases, h.release)
+		}
+	}
+	return releases
 }
 
 func isValues(kind order.Kind) bool { return kind == order.KindConfigMap || kind == order.KindSecret }

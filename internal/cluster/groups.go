@@ -11,7 +11,7 @@ import (
 func (s *store) GroupOf(release *order.Release) *order.Snapshot {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	snapshot := s.members(s.placeOf(release))
+	snapshot := s.members(s.entranceOf(release))
 	snapshot.Releases = append(slices.DeleteFunc(snapshot.Releases, func(r *order.Release) bool { return r.Key == release.Key }), release)
 	return snapshot
 }
@@ -27,7 +27,7 @@ type sample struct {
 func (s *store) SampleOf(release *order.Release) (snapshot *order.Snapshot, groupSize int) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	at := s.placeOf(release)
+	at := s.entranceOf(release)
 	known, ok := s.samples.Load(at.group)
 	if !ok || !at.enabled {
 		all := s.members(at)
@@ -71,9 +71,9 @@ func (s *store) SampleOf(release *order.Release) (snapshot *order.Snapshot, grou
 	return snapshot, groupSize
 }
 
-// place is where a release under admission lies. Its namespace is known to be
+// entrance is where a release under admission comes in. Its namespace is known to be
 // enabled, which the cache may have yet to learn.
-type place struct {
+type entrance struct {
 	group     order.Group
 	namespace string
 	home      *order.Namespace
@@ -81,8 +81,8 @@ type place struct {
 	enabled bool
 }
 
-func (s *store) placeOf(release *order.Release) place {
-	at := place{namespace: release.Namespace, home: &order.Namespace{}}
+func (s *store) entranceOf(release *order.Release) entrance {
+	at := entrance{namespace: release.Namespace, home: &order.Namespace{}}
 	if ns := s.namespaces[release.Namespace]; ns != nil {
 		*at.home = *ns
 	}
@@ -91,7 +91,7 @@ func (s *store) placeOf(release *order.Release) place {
 	return at
 }
 
-func (s *store) members(at place) *order.Snapshot {
+func (s *store) members(at entrance) *order.Snapshot {
 	snapshot := &order.Snapshot{Namespaces: map[string]*order.Namespace{at.namespace: at.home}}
 	if at.group.Namespace == "" {
 		for name, ns := range s.namespaces {

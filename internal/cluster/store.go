@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,30 +12,33 @@ import (
 )
 
 // store holds the objects in order's terms. A value in it is never changed, so
-// a snapshot shares the values and copies only the maps.
+// a snapshot shares the values and copies only what lists them.
 type store struct {
-	mu             sync.RWMutex
-	namespaces     map[string]*order.Namespace
+	mu         sync.RWMutex
+	namespaces map[string]*order.Namespace
+	// releases is by namespace and name, and allReleases has the same ones.
 	releases       map[string]map[string]*order.Release
-	kustomizations map[order.Key]*order.Kustomization
-	sources        map[order.Ref]*order.Source
-	uids           map[order.Ref]types.UID
-	watched        map[order.Kind]bool
-	removed        time.Time
+	allReleases    roster[order.Release]
+	kustomizations roster[order.Kustomization]
+	// sources is copied before a change if a snapshot shares it.
+	sources       map[order.Ref]*order.Source
+	sourcesShared bool
+	uids          map[order.Ref]types.UID
+	watched       map[order.Kind]bool
+	removed       time.Time
 	// samples maps a group to its *sample, until any release or namespace moves.
 	samples *sync.Map
 }
 
 func newStore(now time.Time) *store {
 	return &store{
-		namespaces:     map[string]*order.Namespace{},
-		releases:       map[string]map[string]*order.Release{},
-		kustomizations: map[order.Key]*order.Kustomization{},
-		sources:        map[order.Ref]*order.Source{},
-		uids:           map[order.Ref]types.UID{},
-		watched:        map[order.Kind]bool{},
-		removed:        now,
-		samples:        &sync.Map{},
+		namespaces: map[string]*order.Namespace{},
+		releases:   map[string]map[string]*order.Release{},
+		sources:    map[order.Ref]*order.Source{},
+		uids:       map[order.Ref]types.UID{},
+		watched:    map[order.Kind]bool{},
+		removed:    now,
+		samples:    &sync.Map{},
 	}
 }
 
@@ -61,13 +65,21 @@ func (s *store) put(e *entry, at sighting) {
 			s.removed = at.now
 		}
 		s.releases[ref.Namespace][ref.Name] = at.release(old, e.release)
+		s.allReleases.put(ref.Key, e.release)
 		if ns := s.namespaces[ref.Namespace]; ns == nil || !ns.Enabled || e.release.OptedOut {
 			e.release.Unheld = time.Time{} // No hold was due.
 		}
 	case e.kustomization != nil:
-		s.kustomizations[ref.Key] = at.kustomization(s.kustomizations[ref.Key], e.kustomization)
+		s.kustomizations.put(ref.Key, at.kustomization(s.kustomizations.get(ref.Key), e.kustomization))
 	case e.source != nil:
+		s.ownSources()
 		s.sources[ref] = at.source(s.sources[ref], e.source)
+	}
+}
+
+func (s *store) ownSources() {
+	if s.sourcesShared {
+		s.sources, s.sourcesShared = maps.Clone(s.sources), false
 	}
 }
 
@@ -97,12 +109,14 @@ func (s *store) delete(ref order.Ref, now time.Time) {
 		delete(s.namespaces, ref.Name)
 	case order.KindHelmRelease:
 		s.removed = now
+		s.allReleases.remove(ref.Key)
 		if delete(s.releases[ref.Namespace], ref.Name); len(s.releases[ref.Namespace]) == 0 {
 			delete(s.releases, ref.Namespace)
 		}
 	case order.KindKustomization:
-		delete(s.kustomizations, ref.Key)
+		s.kustomizations.remove(ref.Key)
 	default:
+		s.ownSources()
 		delete(s.sources, ref)
 	}
 }
@@ -115,25 +129,17 @@ func (s *store) setWatched(kind order.Kind) {
 
 // Snapshot returns the whole cluster.
 func (s *store) Snapshot() *order.Snapshot {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	snapshot := &order.Snapshot{
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sourcesShared = true
+	return &order.Snapshot{
 		Namespaces:     maps.Clone(s.namespaces),
-		Releases:       make([]*order.Release, 0, len(s.uids)-len(s.sources)),
-		Kustomizations: make([]*order.Kustomization, 0, len(s.kustomizations)),
-		Sources:        maps.Clone(s.sources),
+		Releases:       slices.Clone(s.allReleases.items),
+		Kustomizations: slices.Clone(s.kustomizations.items),
+		Sources:        s.sources,
 		Watched:        maps.Clone(s.watched),
 		Removed:        s.removed,
 	}
-	for _, releases := range s.releases {
-		for _, r := range releases {
-			snapshot.Releases = append(snapshot.Releases, r)
-		}
-	}
-	for _, k := range s.kustomizations {
-		snapshot.Kustomizations = append(snapshot.Kustomizations, k)
-	}
-	return snapshot
 }
 
 // Managed returns the releases that fluxwave may hold and that match, in one

@@ -96,6 +96,7 @@ func (s sight) assumeNamespaces(v *View) {
 
 // trustCharts makes up for not having seen each HelmChart's last pass end, as the watcher has.
 func trustCharts(snapshot *order.Snapshot, now time.Time) {
+	snapshot.Sources = maps.Clone(snapshot.Sources) // The cache shares them.
 	for ref, chart := range snapshot.Sources {
 		repo := snapshot.Sources[chart.Parent]
 		if repo != nil && chart.BuiltFrom != repo.Revision && chart.ParentRevision == repo.Revision && now.Sub(repo.Revised) > chartBuild {

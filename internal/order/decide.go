@@ -2,16 +2,21 @@ package order
 
 import (
 	"slices"
-	"sync"
 	"time"
 )
 
 // Decide works out each release's state and the writes to make. It takes time
 // in proportion to the releases and their `dependsOn` entries.
 func Decide(s *Snapshot, now time.Time, opts Options) *Decision {
-	p := &pass{graph: newGraph(s, false), Options: opts, now: now, written: map[Ref]bool{}}
+	return new(Decider).Decide(s, now, opts)
+}
+
+// Decide gives the same result as the function [Decide].
+func (d *Decider) Decide(s *Snapshot, now time.Time, opts Options) *Decision {
+	d.prepare(s)
+	p := &pass{graph: d.graph, nodes: d.nodes, Options: opts, now: now, written: map[Ref]bool{}}
 	p.Results = make([]Result, len(p.members))
-	defer p.borrowNodes()()
+	p.findSources()
 	p.surveyKustomizations()
 	p.surveyHolds()
 
@@ -51,19 +56,6 @@ type pass struct {
 	kustomizer
 }
 
-// spareNodes keeps the largest part of a pass's memory for the next.
-var spareNodes = sync.Pool{New: func() any { return new([]node) }}
-
-func (p *pass) borrowNodes() (giveBack func()) {
-	nodes := spareNodes.Get().(*[]node)
-	*nodes = slices.Grow((*nodes)[:0], p.len())[:p.len()]
-	p.nodes = *nodes
-	return func() {
-		clear(*nodes)
-		spareNodes.Put(nodes)
-	}
-}
-
 type node struct {
 	// ahead sums up the predecessors, and once judged, the release itself too.
 	ahead
@@ -72,7 +64,9 @@ type node struct {
 	blocker, waveBlocker *Cause
 	via                  *Release
 	clear                bool
-	chain                chain
+	// source is the release's own, and repository is above that. Either may be nil.
+	source, repository *Source
+	chain              chain
 	// stalest is the floating chain, here or ahead, that was refreshed the longest ago.
 	stalest *chain
 	// wanted is true if a held release waits for it, and need is the time as of

@@ -78,7 +78,7 @@ func (p *pass) deliveryOf(i int, held bool) *delivery {
 		by, finishedAt = d.ofUmbrella[u], p.members[u].Seen
 	} else if d.ofUmbrella[i] != nil && !held {
 		by = d.ofUmbrella[i] // It is no stranger among its children, but is one to any other release.
-	} else if k, owned := p.kustomizations[m.Kustomization]; owned && (p.lags[k] == lagNone || p.lags[k] == lagDependency && !held) {
+	} else if k := m.owner; k != none && (p.lags[k] == lagNone || p.lags[k] == lagDependency && !held) {
 		by, finishedAt = d.ofKustomization[k], p.snapshot.Kustomizations[k].Seen
 	}
 	switch {

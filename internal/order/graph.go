@@ -11,6 +11,9 @@ import (
 // the parent, and labels can form a loop.
 const maxNesting = 16
 
+// none stands for the index of an object that isn't there.
+const none = -1
+
 // graph says who waits for whom. Its nodes are the releases, two for each
 // Kustomization (applied, and Ready), and one barrier for each wave. A release
 // waits for the barrier below it, and a barrier for its wave and the barrier
@@ -23,6 +26,8 @@ type graph struct {
 
 	releases       map[Key]int
 	kustomizations map[Key]int
+	// parents holds the Kustomization that applied each Kustomization, or none.
+	parents []int
 
 	// authored and waved are what fluxwave waits for. implied is what Flux waits
 	// for by itself, which the waves must not contradict.
@@ -39,6 +44,9 @@ type member struct {
 	namespace *Namespace
 	group     int
 	wave      Wave
+	// owner is the Kustomization that applied it, and umbrella the release that
+	// rendered it. Either may be none.
+	owner, umbrella int
 	// It waits for the waves below start, and those above finish wait for it.
 	// Both are its wave, unless the wave was set aside.
 	start, finish Wave
@@ -137,15 +145,30 @@ func (g *graph) linkKustomizations() {
 				imply(g.readyNode(i), g.readyNode(child))
 			}
 		}
-		if parent, ok := g.kustomizations[k.Parent]; ok && parent != i {
+		parent := indexIn(g.kustomizations, k.Parent)
+		if parent == i {
+			parent = none // `flux bootstrap` makes one that owns itself.
+		}
+		if g.parents = append(g.parents, parent); parent != none {
 			imply(g.appliedNode(i), g.appliedNode(parent))
 		}
 	}
 	for i := range g.members {
-		if owner, ok := g.kustomizations[g.members[i].Kustomization]; ok {
-			imply(i, g.appliedNode(owner))
+		m := &g.members[i]
+		if m.owner = indexIn(g.kustomizations, m.Kustomization); m.owner != none {
+			imply(i, g.appliedNode(m.owner))
 		}
 	}
+}
+
+func indexIn(index map[Key]int, key Key) int {
+	if key.Name == "" {
+		return none
+	}
+	if i, ok := index[key]; ok {
+		return i
+	}
+	return none
 }
 
 func (g *graph) checkedReleases(k *Kustomization) iter.Seq[int] {
@@ -213,9 +236,9 @@ func (g *graph) linkWaves() {
 // A label is all that says so, and across groups it isn't believed.
 func (g *graph) umbrellas(i int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for at, depth := i, 0; depth < maxNesting && g.members[at].Umbrella != (Key{}); depth++ {
-			umbrella, ok := g.releases[g.members[at].Umbrella]
-			if !ok || umbrella == i || g.members[umbrella].group != g.members[i].group || !yield(umbrella) {
+		for at, depth := i, 0; depth < maxNesting; depth++ {
+			umbrella := g.members[at].umbrella
+			if umbrella == none || umbrella == i || g.members[umbrella].group != g.members[i].group || !yield(umbrella) {
 				return
 			}
 			at = umbrella

@@ -164,35 +164,23 @@ func (p *pass) satisfies(dep, ks *Kustomization) bool {
 // whether each is known to own it.
 func (p *pass) kustomizationsOf(i int) iter.Seq2[int, bool] {
 	return func(yield func(k int, owns bool) bool) {
-		if len(p.kustomizations) == 0 {
-			return
-		}
-		owners := [3]Key{p.members[i].Kustomization}
-		if source := p.snapshot.Sources[p.members[i].Source]; source != nil {
-			owners[1] = source.Kustomization
-			if parent := p.snapshot.Sources[source.Parent]; parent != nil {
-				owners[2] = parent.Kustomization
+		this := &p.nodes[i]
+		owners := [3]int{p.members[i].owner, none, none}
+		for n, source := range [2]*Source{this.source, this.repository} {
+			if source != nil {
+				owners[n+1] = indexIn(p.kustomizations, source.Kustomization)
 			}
 		}
-		for _, key := range owners {
-			for range maxNesting {
-				k, ok := p.kustomizations[key]
-				if !ok {
-					break
-				}
+		for _, k := range owners {
+			for depth := 0; k != none && depth < maxNesting; k, depth = p.parents[k], depth+1 {
 				if !yield(k, true) {
 					return
 				}
-				ks := p.snapshot.Kustomizations[k]
-				for _, newcomer := range p.newcomers[ks.Source] {
+				for _, newcomer := range p.newcomers[p.snapshot.Kustomizations[k].Source] {
 					if !yield(newcomer, false) {
 						return
 					}
 				}
-				if ks.Parent == key {
-					break // `flux bootstrap` makes one that owns itself.
-				}
-				key = ks.Parent
 			}
 		}
 	}
@@ -209,7 +197,7 @@ func (p *pass) followKustomizations(i int) (doubt *Cause) {
 		case l == lagNone:
 			this.quietAt = latest(this.quietAt, ks.Seen.Add(watchLag))
 		case l == lagFailed:
-			if owns && ks.Key == p.members[i].Kustomization {
+			if owns && k == p.members[i].owner {
 				doubt = p.cause(i, ReasonKustomizationFailed, ref)
 			}
 		case p.deadlock[i] == p.deadlock[p.appliedNode(k)]:

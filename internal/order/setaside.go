@@ -9,6 +9,9 @@ import (
 // It also starts no later than they do, since their fixes come through it.
 func (g *graph) linkUmbrellas() {
 	for i := range g.members {
+		g.members[i].umbrella = indexIn(g.releases, g.members[i].Umbrella)
+	}
+	for i := range g.members {
 		child := &g.members[i]
 		for u := range g.umbrellas(i) {
 			g.implied = append(g.implied, arc{u, i})

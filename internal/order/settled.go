@@ -22,7 +22,7 @@ func (p *pass) surveyHolds() {
 		held := m.Hold != nil && m.managed() && !m.Suspended
 		this.by = p.deliveryOf(i, held)
 		if held {
-			this.wanted, this.heldAt = !m.Deleting, p.arrivedAt(m)
+			this.wanted, this.heldAt = !m.Deleting, p.arrivedAt(i)
 			if m.Hold.ForValues {
 				this.quietAt = m.Hold.Seen.Add(valuesTime)
 			}
@@ -33,12 +33,12 @@ func (p *pass) surveyHolds() {
 
 // arrivedAt is when a held release's quiet period begins. The webhook keeps a
 // new chart or new values back for a moment, and with them their writer's next change.
-func (p *pass) arrivedAt(m *member) time.Time {
-	switch {
+func (p *pass) arrivedAt(i int) time.Time {
+	switch m, source := &p.members[i], p.nodes[i].source; {
 	case m.Hold.ForValues:
 		return m.Hold.Seen.Add(ValuesDelay)
-	case m.Hold.ChartOnly && p.snapshot.Sources[m.Source] != nil:
-		return latest(m.Hold.Seen, p.snapshot.Sources[m.Source].Revised)
+	case m.Hold.ChartOnly && source != nil:
+		return latest(m.Hold.Seen, source.Revised)
 	default:
 		return m.Hold.Seen
 	}

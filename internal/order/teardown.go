@@ -98,11 +98,11 @@ func (g *graph) outermost(n int) int {
 func (p *pass) resumePrunes() {
 	for i := range p.members {
 		m := &p.members[i]
-		if !m.managed() || !m.namespace.OrderedTeardown || m.Deleting {
+		if !m.enabled() || !m.namespace.OrderedTeardown || m.OptedOut || m.Deleting {
 			continue
 		}
-		if k, ok := p.kustomizations[m.Kustomization]; ok {
-			ks := p.snapshot.Kustomizations[k]
+		if m.owner != none {
+			ks := p.snapshot.Kustomizations[m.owner]
 			if (ks.PruneFailed || ks.Deleting) && !ks.Suspended && p.due(ks.Request, p.snapshot.Removed, 3*time.Second/2) {
 				p.ask(Ref{KindKustomization, ks.Key}, ks.Version, ActionRetrigger)
 			}

@@ -1,0 +1,58 @@
+package cluster
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fluxwave/fluxwave/internal/order"
+)
+
+func shop(kind order.Kind, name string) order.Ref {
+	return order.Ref{Kind: kind, Key: order.Key{Namespace: "shop", Name: name}}
+}
+
+func TestReleasesKeepTheirPositionsUntilOneIsRemoved(t *testing.T) {
+	s := newStore(epoch)
+	put := func(name, version string) {
+		release := &order.Release{Key: shop(order.KindHelmRelease, name).Key, Version: version}
+		s.put(&entry{kind: order.KindHelmRelease, ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, release: release}, second(0))
+	}
+	list := func(snapshot *order.Snapshot) (releases []string) {
+		for _, r := range snapshot.Releases {
+			releases = append(releases, r.Name+r.Version)
+		}
+		return releases
+	}
+	put("c", "1")
+	put("a", "1")
+	put("b", "1")
+	first := s.Snapshot()
+	put("a", "2")
+	assert.Equal(t, []string{"c1", "a2", "b1"}, list(s.Snapshot()))
+
+	s.remove(shop(order.KindHelmRelease, "c"), epoch)
+	s.remove(shop(order.KindHelmRelease, "unknown"), epoch)
+	put("b", "2")
+	assert.Equal(t, []string{"b2", "a2"}, list(s.Snapshot()))
+	s.remove(shop(order.KindHelmRelease, "a"), epoch)
+	put("a", "3")
+	assert.Equal(t, []string{"b2", "a3"}, list(s.Snapshot()))
+	assert.Equal(t, []string{"c1", "a1", "b1"}, list(first), "an earlier snapshot stays as it was")
+}
+
+func TestASnapshotKeepsItsSources(t *testing.T) {
+	s := newStore(epoch)
+	ref := shop(order.KindHelmChart, "app")
+	put := func(revision string) *order.Snapshot {
+		source := &order.Source{Ref: ref, Revision: revision}
+		s.put(&entry{kind: ref.Kind, ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}, source: source}, second(0))
+		return s.Snapshot()
+	}
+	first, next := put("1.0.0"), put("2.0.0")
+	s.remove(ref, epoch)
+	assert.Equal(t, "1.0.0", first.Sources[ref].Revision)
+	assert.Equal(t, "2.0.0", next.Sources[ref].Revision)
+	assert.Empty(t, s.Snapshot().Sources)
+}

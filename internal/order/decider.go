@@ -1,0 +1,48 @@
+package order
+
+import (
+	"maps"
+	"slices"
+)
+
+// Decider decides on one snapshot after another. Most changes are to a status
+// and move nothing, so it keeps the graph for as long as that fits. It knows an
+// unchanged object by its address and its position in the snapshot.
+//
+// The zero value is ready for use, by one goroutine at a time.
+type Decider struct {
+	graph *graph
+	nodes []node
+}
+
+func (d *Decider) prepare(s *Snapshot) {
+	if d.graph == nil || !d.graph.adopt(s) {
+		d.graph = newGraph(s, false)
+	}
+	clear(d.nodes)
+	d.nodes = slices.Grow(d.nodes[:0], d.graph.len())[:d.graph.len()]
+}
+
+// adopt makes the graph that of a later snapshot, if nothing that it was built
+// from differs there. If something does, the graph is left unfit for use.
+func (g *graph) adopt(s *Snapshot) bool {
+	if len(s.Releases) != len(g.members) || !maps.Equal(s.Namespaces, g.snapshot.Namespaces) ||
+		!slices.EqualFunc(s.Kustomizations, g.snapshot.Kustomizations, (*Kustomization).samePlace) {
+		return false
+	}
+	for i, r := range s.Releases {
+		if m := &g.members[i]; r != m.Release {
+			if r.Key != m.Key || r.Kustomization != m.Kustomization || !r.SamePlace(m.Release) {
+				return false
+			}
+			m.Release = r
+		}
+	}
+	g.snapshot = s
+	return true
+}
+
+func (k *Kustomization) samePlace(other *Kustomization) bool {
+	return k == other ||
+		k.Key == other.Key && k.Parent == other.Parent && slices.Equal(k.DependsOn, other.DependsOn) && slices.Equal(k.Checks, other.Checks)
+}

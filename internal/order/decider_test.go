@@ -1,0 +1,80 @@
+package order
+
+import (
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func TestADeciderKeepsItsGraphWhileNothingMoves(t *testing.T) {
+	w := newWorld()
+	w.add("db", inWave(0), acting)
+	w.add("app", inWave(1), held)
+	var d Decider
+	assert.Empty(t, d.Decide(&w.Snapshot, at(time.Minute), w.opts).Writes)
+	kept := d.graph
+
+	later := newWorld()
+	later.Namespaces = w.Namespaces
+	later.add("db", inWave(0))
+	later.add("app", inWave(1), held)
+	assert.Equal(t, []string{"lift app"}, verdict{d.Decide(&later.Snapshot, at(time.Minute), w.opts)}.writes())
+	assert.Same(t, kept, d.graph)
+}
+
+func TestADeciderAgreesWithAFreshDecision(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := randomWorld(t, false)
+		git := w.source(KindGitRepository, "git", nil)
+		w.kustomization("infra", git)
+		w.kustomization("apps", git).Attempted = "r0"
+		for _, r := range w.Releases {
+			rapid.SampledFrom([]trait{held, held, acting, optional}).Draw(t, "state")(r)
+			r.Kustomization = rapid.SampledFrom(w.Kustomizations).Draw(t, "owner").Key
+		}
+
+		var d Decider
+		for s, step := &w.Snapshot, 0; step < 25; s, step = changed(t, *s), step+1 {
+			require.Equal(t, Decide(s, at(2*time.Second), w.opts), d.Decide(s, at(2*time.Second), w.opts))
+		}
+	})
+}
+
+// changed returns a snapshot in which one object differs, and shares the others.
+func changed(t *rapid.T, s Snapshot) *Snapshot {
+	s.Namespaces, s.Releases, s.Kustomizations = maps.Clone(s.Namespaces), slices.Clone(s.Releases), slices.Clone(s.Kustomizations)
+	i, j := rapid.IntRange(0, len(s.Releases)-1).Draw(t, "release"), rapid.IntRange(0, len(s.Releases)-1).Draw(t, "other")
+	n, wave := rapid.IntRange(0, 1).Draw(t, "kustomization"), WaveOf(rapid.Int32Range(-1, 3).Draw(t, "wave"))
+	r, other, k, otherK := *s.Releases[i], s.Releases[j], *s.Kustomizations[n], s.Kustomizations[1-n]
+	ofRelease := func(edit func()) func() { return func() { edit(); s.Releases[i] = &r } }
+	ofKustomization := func(edit func()) func() { return func() { edit(); s.Kustomizations[n] = &k } }
+	edits := []func(){
+		ofRelease(func() { held(&r) }),
+		ofRelease(func() { r.Hold, r.Phase, r.Observed, r.Ready = nil, PhaseReady, true, true }),
+		ofRelease(func() { r.Name += "x" }),
+		ofRelease(func() { r.Wave = wave }),
+		ofRelease(func() { r.Group += "g" }),
+		ofRelease(func() { r.Optional = !r.Optional }),
+		ofRelease(func() { r.Suspended = !r.Suspended }),
+		ofRelease(func() { r.Deleting = !r.Deleting }),
+		ofRelease(func() { r.DependsOn = []Dependency{{Key: other.Key}} }),
+		ofRelease(func() { r.Umbrella = other.Key }),
+		ofRelease(func() { r.Kustomization = k.Key }),
+		ofKustomization(func() { k.Stage = StageApplying }),
+		ofKustomization(func() { k.Stage, k.Attempted = StageReady, "r1" }),
+		ofKustomization(func() { k.Name += "x" }),
+		ofKustomization(func() { k.Parent = otherK.Key }),
+		ofKustomization(func() { k.DependsOn = []Key{otherK.Key} }),
+		ofKustomization(func() { k.Checks = []Ref{r.Ref(), other.Ref()} }),
+		func() { s.Namespaces[r.Namespace] = &Namespace{Enabled: true, Wave: wave} },
+		func() { s.Releases[i], s.Releases[j] = s.Releases[j], s.Releases[i] },
+		func() { s.Releases = s.Releases[:max(len(s.Releases)-1, 1)] },
+	}
+	edits[rapid.IntRange(0, 1<<20).Draw(t, "edit")%len(edits)]()
+	return &s
+}
