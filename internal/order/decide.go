@@ -16,7 +16,6 @@ func (d *Decider) Decide(s *Snapshot, now time.Time, opts Options) *Decision {
 	d.prepare(s)
 	p := &pass{graph: d.graph, nodes: d.nodes, Options: opts, now: now, written: map[Ref]bool{}}
 	p.Results = make([]Result, len(p.members))
-	p.findSources()
 	p.surveyKustomizations()
 	p.surveyHolds()
 
@@ -64,9 +63,7 @@ type node struct {
 	blocker, waveBlocker *Cause
 	via                  *Release
 	clear                bool
-	// source is the release's own, and repository is above that. Either may be nil.
-	source, repository *Source
-	chain              chain
+	chain                chain
 	// stalest is the floating chain, here or ahead, that was refreshed the longest ago.
 	stalest *chain
 	// wanted is true if a held release waits for it, and need is the time as of

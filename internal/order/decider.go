@@ -2,12 +2,14 @@ package order
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 )
 
 // Decider decides on one snapshot after another. Most changes are to a status
 // and move nothing, so it keeps the graph for as long as that fits. It knows an
-// unchanged object by its address and its position in the snapshot.
+// unchanged object by its address and its position in the snapshot, and the
+// unchanged sources by the address of their map.
 //
 // The zero value is ready for use, by one goroutine at a time.
 type Decider struct {
@@ -30,12 +32,15 @@ func (g *graph) adopt(s *Snapshot) bool {
 		!slices.EqualFunc(s.Kustomizations, g.snapshot.Kustomizations, (*Kustomization).samePlace) {
 		return false
 	}
+	sameSources := reflect.ValueOf(s.Sources).Pointer() == reflect.ValueOf(g.snapshot.Sources).Pointer()
 	for i, r := range s.Releases {
-		if m := &g.members[i]; r != m.Release {
-			if r.Key != m.Key || r.Kustomization != m.Kustomization || !r.SamePlace(m.Release) {
-				return false
-			}
-			m.Release = r
+		m := &g.members[i]
+		changed := r != m.Release
+		if changed && (r.Key != m.Key || r.Kustomization != m.Kustomization || !r.SamePlace(m.Release)) {
+			return false
+		}
+		if m.Release = r; changed || !sameSources {
+			m.findSources(s)
 		}
 	}
 	g.snapshot = s

@@ -34,6 +34,7 @@ func TestADeciderAgreesWithAFreshDecision(t *testing.T) {
 		w.kustomization("infra", git)
 		w.kustomization("apps", git).Attempted = "r0"
 		for _, r := range w.Releases {
+			w.chart(r, git, false)
 			rapid.SampledFrom([]trait{held, held, acting, optional}).Draw(t, "state")(r)
 			r.Kustomization = rapid.SampledFrom(w.Kustomizations).Draw(t, "owner").Key
 		}
@@ -53,6 +54,12 @@ func changed(t *rapid.T, s Snapshot) *Snapshot {
 	r, other, k, otherK := *s.Releases[i], s.Releases[j], *s.Kustomizations[n], s.Kustomizations[1-n]
 	ofRelease := func(edit func()) func() { return func() { edit(); s.Releases[i] = &r } }
 	ofKustomization := func(edit func()) func() { return func() { edit(); s.Kustomizations[n] = &k } }
+	ofSource := func(ref Ref) func() {
+		return func() {
+			s.Sources = maps.Clone(s.Sources)
+			s.Sources[ref] = &Source{Ref: ref, Spec: "spec"}
+		}
+	}
 	edits := []func(){
 		ofRelease(func() { held(&r) }),
 		ofRelease(func() { r.Hold, r.Phase, r.Observed, r.Ready = nil, PhaseReady, true, true }),
@@ -65,6 +72,9 @@ func changed(t *rapid.T, s Snapshot) *Snapshot {
 		ofRelease(func() { r.DependsOn = []Dependency{{Key: other.Key}} }),
 		ofRelease(func() { r.Umbrella = other.Key }),
 		ofRelease(func() { r.Kustomization = k.Key }),
+		ofRelease(func() { r.Source = Ref{KindHelmChart, key("missing")} }),
+		ofSource(other.Source),
+		ofSource(k.Source),
 		ofKustomization(func() { k.Stage = StageApplying }),
 		ofKustomization(func() { k.Stage, k.Attempted = StageReady, "r1" }),
 		ofKustomization(func() { k.Name += "x" }),

@@ -36,19 +36,6 @@ func staler(a, b *chain) *chain {
 	return a
 }
 
-// findSources looks up every release's sources. In a loop of their own, the
-// lookups' waits for memory overlap.
-func (p *pass) findSources() {
-	for i := range p.members {
-		p.nodes[i].source = p.snapshot.Sources[p.members[i].Source]
-	}
-	for i := range p.members {
-		if this := &p.nodes[i]; this.source != nil {
-			this.repository = p.snapshot.Sources[this.source.Parent]
-		}
-	}
-}
-
 // followChain adds to a release's node what its sources have yet to do.
 func (p *pass) followChain(i int) {
 	m, this := &p.members[i], &p.nodes[i]
@@ -61,7 +48,7 @@ func (p *pass) followChain(i int) {
 		this.behind = longer(this.behind, &wait{Cause: p.cause(i, reason, ref), since: since})
 	}
 
-	source := this.source
+	source := m.source
 	if m.Hold != nil && m.ChartSpec != "" && (source == nil || source.Spec != m.ChartSpec) {
 		behind(ReasonSourceBehind, m.Source, m.Hold.Seen)
 		return
@@ -88,7 +75,7 @@ func (p *pass) followChain(i int) {
 	}
 
 	floats := source.Floats
-	if repo := this.repository; repo != nil && !repo.Passive {
+	if repo := m.repository; repo != nil && !repo.Passive {
 		// A chart from Git or a bucket has no version of its own to pin.
 		follows := floats || repo.Kind != KindHelmRepository
 		if !follows && !source.Failed && !source.Recovering {

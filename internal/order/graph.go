@@ -47,12 +47,20 @@ type member struct {
 	// owner is the Kustomization that applied it, and umbrella the release that
 	// rendered it. Either may be none.
 	owner, umbrella int
+	// source is its own, and repository is above that. Either may be nil.
+	source, repository *Source
 	// It waits for the waves below start, and those above finish wait for it.
 	// Both are its wave, unless the wave was set aside.
 	start, finish Wave
 	// below is the barrier that it waits for, or nil.
 	below    *barrier
 	setAside *Cause
+}
+
+func (m *member) findSources(s *Snapshot) {
+	if m.source, m.repository = s.Sources[m.Source], nil; m.source != nil {
+		m.repository = s.Sources[m.source.Parent]
+	}
 }
 
 func (m *member) enabled() bool { return m.namespace != nil && m.namespace.Enabled }
@@ -104,6 +112,7 @@ func (g *graph) place(withDeleting bool) {
 			groups[group], g.groups = id, append(g.groups, group)
 		}
 		g.members[i] = member{Release: r, namespace: ns, group: id, wave: wave}
+		g.members[i].findSources(g.snapshot)
 		if withDeleting || !r.Deleting {
 			g.members[i].start, g.members[i].finish = wave, wave
 			g.releases[r.Key] = i

@@ -40,7 +40,8 @@ func (l lag) pending() bool { return l >= lagQueued }
 
 // kustomizer is what a pass knows of kustomize-controller.
 type kustomizer struct {
-	lags []lag
+	lags       []lag
+	anyPending bool
 	// newcomers are the pending ones that may yet turn out to own any release.
 	newcomers map[Ref][]int
 	// progressAt is when kustomize-controller last showed progress.
@@ -53,20 +54,19 @@ type kustomizer struct {
 func (p *pass) surveyKustomizations() {
 	all := p.snapshot.Kustomizations
 	p.lags, p.woken, p.newcomers = make([]lag, len(all)), make([]bool, len(all)), map[Ref][]int{}
-	anyPending := false
 	for k, ks := range all {
 		p.progressAt = latest(p.progressAt, ks.Seen)
 		if p.lagOf(k) == lagApplying {
 			p.progressAt = p.now
 		}
 		if p.lags[k].pending() {
-			anyPending = true
+			p.anyPending = true
 			if !ks.HasInventory && !ks.Remote {
 				p.newcomers[ks.Source] = append(p.newcomers[ks.Source], k)
 			}
 		}
 	}
-	if !anyPending {
+	if !p.anyPending {
 		return
 	}
 
@@ -164,14 +164,8 @@ func (p *pass) satisfies(dep, ks *Kustomization) bool {
 // whether each is known to own it.
 func (p *pass) kustomizationsOf(i int) iter.Seq2[int, bool] {
 	return func(yield func(k int, owns bool) bool) {
-		this := &p.nodes[i]
-		owners := [3]int{p.members[i].owner, none, none}
-		for n, source := range [2]*Source{this.source, this.repository} {
-			if source != nil {
-				owners[n+1] = indexIn(p.kustomizations, source.Kustomization)
-			}
-		}
-		for _, k := range owners {
+		m := &p.members[i]
+		for _, k := range [3]int{m.owner, p.ownerOf(m.source), p.ownerOf(m.repository)} {
 			for depth := 0; k != none && depth < maxNesting; k, depth = p.parents[k], depth+1 {
 				if !yield(k, true) {
 					return
@@ -184,6 +178,13 @@ func (p *pass) kustomizationsOf(i int) iter.Seq2[int, bool] {
 			}
 		}
 	}
+}
+
+func (p *pass) ownerOf(source *Source) int {
+	if source == nil {
+		return none
+	}
+	return indexIn(p.kustomizations, source.Kustomization)
 }
 
 // followKustomizations adds to a release's node what its Kustomizations have
@@ -230,6 +231,9 @@ func (p *pass) waitFor(i int, ks *Kustomization, l lag) *wait {
 
 // wakeKustomizations spares those that a held release waits for their 30 s poll.
 func (p *pass) wakeKustomizations(i int) {
+	if !p.anyPending {
+		return
+	}
 	for k := range p.kustomizationsOf(i) {
 		if p.lags[k].pending() {
 			p.wake(k)

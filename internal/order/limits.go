@@ -6,8 +6,8 @@ const (
 	// MaxDependsOn is the most `dependsOn` entries that an author may write. Each
 	// costs helm-controller a GET on every pass.
 	MaxDependsOn = 256
-	// MaxGroup is the most releases in a group. The first admission after one of
-	// them has moved looks at them all.
+	// MaxGroup is the most releases in a group. The webhook looks at them all
+	// after one has moved.
 	MaxGroup = 5000
 )
 

@@ -22,7 +22,7 @@ func (p *pass) surveyHolds() {
 		held := m.Hold != nil && m.managed() && !m.Suspended
 		this.by = p.deliveryOf(i, held)
 		if held {
-			this.wanted, this.heldAt = !m.Deleting, p.arrivedAt(i)
+			this.wanted, this.heldAt = !m.Deleting, m.arrivedAt()
 			if m.Hold.ForValues {
 				this.quietAt = m.Hold.Seen.Add(valuesTime)
 			}
@@ -33,12 +33,12 @@ func (p *pass) surveyHolds() {
 
 // arrivedAt is when a held release's quiet period begins. The webhook keeps a
 // new chart or new values back for a moment, and with them their writer's next change.
-func (p *pass) arrivedAt(i int) time.Time {
-	switch m, source := &p.members[i], p.nodes[i].source; {
+func (m *member) arrivedAt() time.Time {
+	switch {
 	case m.Hold.ForValues:
 		return m.Hold.Seen.Add(ValuesDelay)
-	case m.Hold.ChartOnly && source != nil:
-		return latest(m.Hold.Seen, source.Revised)
+	case m.Hold.ChartOnly && m.source != nil:
+		return latest(m.Hold.Seen, m.source.Revised)
 	default:
 		return m.Hold.Seen
 	}
