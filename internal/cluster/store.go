@@ -26,8 +26,8 @@ type store struct {
 	uids          map[order.Ref]types.UID
 	watched       map[order.Kind]bool
 	removed       time.Time
-	// samples maps a group to its *sample, until any release or namespace moves.
-	samples *sync.Map
+	// samples maps a group to its *sample, until one of its releases moves or a namespace changes.
+	samples sync.Map
 }
 
 func newStore(now time.Time) *store {
@@ -38,7 +38,6 @@ func newStore(now time.Time) *store {
 		uids:       map[order.Ref]types.UID{},
 		watched:    map[order.Kind]bool{},
 		removed:    now,
-		samples:    &sync.Map{},
 	}
 }
 
@@ -52,14 +51,18 @@ func (s *store) put(e *entry, at sighting) {
 	s.uids[ref] = e.UID
 	switch {
 	case e.namespace != nil:
-		s.namespaces[ref.Name], s.samples = e.namespace, &sync.Map{}
+		s.namespaces[ref.Name] = e.namespace
+		s.samples.Clear()
 	case e.release != nil:
 		if s.releases[ref.Namespace] == nil {
 			s.releases[ref.Namespace] = map[string]*order.Release{}
 		}
 		old := s.releases[ref.Namespace][ref.Name]
-		if old == nil || !old.SamePlace(e.release) {
-			s.samples = &sync.Map{}
+		if old == nil {
+			s.recount(e.release, 1)
+		} else if !old.SamePlace(e.release) {
+			s.recount(e.release, 1)
+			s.recount(old, -1)
 		}
 		if old != nil && !old.GoesAlone && e.release.GoesAlone {
 			s.removed = at.now
@@ -103,12 +106,15 @@ func (s *store) forget(kind order.Kind, now time.Time) {
 
 func (s *store) delete(ref order.Ref, now time.Time) {
 	delete(s.uids, ref)
-	s.samples = &sync.Map{}
 	switch ref.Kind {
 	case order.KindNamespace:
 		delete(s.namespaces, ref.Name)
+		s.samples.Clear()
 	case order.KindHelmRelease:
 		s.removed = now
+		if old := s.allReleases.get(ref.Key); old != nil {
+			s.recount(old, -1)
+		}
 		s.allReleases.remove(ref.Key)
 		if delete(s.releases[ref.Namespace], ref.Name); len(s.releases[ref.Namespace]) == 0 {
 			delete(s.releases, ref.Namespace)

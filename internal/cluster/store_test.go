@@ -14,10 +14,9 @@ func shop(kind order.Kind, name string) order.Ref {
 }
 
 func TestReleasesKeepTheirPositionsUntilOneIsRemoved(t *testing.T) {
-	s := newStore(epoch)
+	s := newShop()
 	put := func(name, version string) {
-		release := &order.Release{Key: shop(order.KindHelmRelease, name).Key, Version: version}
-		s.put(&entry{kind: order.KindHelmRelease, ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, release: release}, second(0))
+		s.add(&order.Release{Key: shop(order.KindHelmRelease, name).Key, Version: version})
 	}
 	list := func(snapshot *order.Snapshot) (releases []string) {
 		for _, r := range snapshot.Releases {
