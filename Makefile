@@ -28,8 +28,10 @@ e2e: tools ## Run the scenarios on a local control plane (RUN=regexp picks some)
 demo: plane-tools ## Roll out examples/ on a local control plane (KEEP=1 leaves it running)
 	go run ./e2e/demo $(if $(KEEP),--keep)
 
+# fluxwave is built as for a release. With cgo, more of the program file is resident.
 bench: plane-tools ## Measure against Flux alone and a script (needs HELM_CONTROLLER; RUNS=2, ONLY=regexp)
-	go run ./e2e/bench $(if $(RUNS),-runs $(RUNS)) $(if $(ONLY),-only '$(ONLY)')
+	CGO_ENABLED=0 go build -trimpath -o bin/fluxwave-static ./cmd/fluxwave
+	FLUXWAVE=$(or $(FLUXWAVE),$(CURDIR)/bin/fluxwave-static) go run ./e2e/bench $(if $(RUNS),-runs $(RUNS)) $(if $(ONLY),-only '$(ONLY)')
 
 chaos: ## Make random changes while processes are killed (CHANGES=1000 or ROUNDS=, SEED=1)
 	$(MAKE) e2e E2E_PACKAGES=./e2e/chaos E2E_FLAGS='-v -timeout 0' \

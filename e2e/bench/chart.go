@@ -10,7 +10,7 @@ import (
 
 // The chart's measures, in pixels.
 const (
-	margin, labelWidth, columnWidth, barWidth = 12, 110, 350, 200
+	margin, labelWidth, columnWidth, barWidth = 12, 110, 380, 200
 	rowHeight, titleHeight                    = 20, 44
 )
 

@@ -22,7 +22,7 @@ func main() {
 	only := flag.String("only", "", `a regular expression that picks among "handoff", "scale" and "<shape>/<way>/<contender>"`)
 	drawing := flag.String("chart", filepath.Join("bin", "performance.svg"), "where to draw the rollouts")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	err := run(ctx, *runs, *only, *drawing)
 	stop()
 	if err != nil {

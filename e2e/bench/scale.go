@@ -22,7 +22,7 @@ import (
 const (
 	scaleReleases, scaleNamespaces, scaleWaves = 5000, 50, 10
 	scaleValues                                = 10 << 10
-	scaleChanges                               = 1000
+	scaleCreates, scaleChanges                 = 300, 1000
 )
 
 // measureScale fills one group to its limit, and then changes a fifth of it. It
@@ -43,23 +43,11 @@ func measureScale(ctx context.Context, p *plane.Plane) error {
 		return nil
 	}
 
-	const admission, decision = "fluxwave_admission_duration_seconds", "fluxwave_decision_duration_seconds"
-	admittedBefore, webhookErr := histogram(ctx, p.Webhook, admission)
-	decidedBefore, watcherErr := histogram(ctx, p.Watcher, decision)
-	if err := errors.Join(webhookErr, watcherErr); err != nil {
-		return err
-	}
-	for n := range scaleChanges {
-		if _, err := p.Apply(ctx, scaleRelease(n*7%scaleReleases, "b")); err != nil {
-			return err
-		}
-		time.Sleep(25 * time.Millisecond) // The figures are of fluxwave, and not of a machine with no core free.
-	}
-	admitted, webhookErr := histogram(ctx, p.Webhook, admission)
-	decided, watcherErr := histogram(ctx, p.Watcher, decision)
-	fmt.Printf("Admission at %d releases: %s\n", scaleReleases, admitted.since(admittedBefore, 5*time.Millisecond))
-	fmt.Printf("Decision at %d releases: %s\n", scaleReleases, decided.since(decidedBefore, 10*time.Millisecond))
-	if err := errors.Join(webhookErr, watcherErr, printPeaks(fmt.Sprintf("after the start and %d changes", scaleChanges))); err != nil {
+	err := errors.Join(
+		timeApplies(ctx, p, "creates", scaleCreates, func(n int) *helmv2.HelmRelease { return scaleRelease(scaleReleases-scaleCreates+n, "a") }),
+		timeApplies(ctx, p, "changes", scaleChanges, func(n int) *helmv2.HelmRelease { return scaleRelease(n*7%scaleReleases, "b") }),
+		printPeaks("after the start, the creates and the changes"))
+	if err != nil {
 		return err
 	}
 
@@ -74,6 +62,31 @@ func measureScale(ctx context.Context, p *plane.Plane) error {
 	return printPeaks("after a start without streaming lists")
 }
 
+// timeApplies prints what some applies cost the webhook and the watcher.
+func timeApplies(ctx context.Context, p *plane.Plane, what string, count int, release func(n int) *helmv2.HelmRelease) error {
+	const admission, decision = "fluxwave_admission_duration_seconds", "fluxwave_decision_duration_seconds"
+	admittedBefore, webhookErr := histogram(ctx, p.Webhook, admission)
+	decidedBefore, watcherErr := histogram(ctx, p.Watcher, decision)
+	if err := errors.Join(webhookErr, watcherErr); err != nil {
+		return err
+	}
+	for n := range count {
+		if _, err := p.Apply(ctx, release(n)); err != nil {
+			return err
+		}
+		time.Sleep(25 * time.Millisecond) // The figures are of fluxwave, and not of a machine with no core free.
+	}
+	admitted, webhookErr := histogram(ctx, p.Webhook, admission)
+	decided, watcherErr := histogram(ctx, p.Watcher, decision)
+	if err := errors.Join(webhookErr, watcherErr); err != nil {
+		return err
+	}
+	fmt.Printf("Admission during %d %s: %s\n", count, what, admitted.since(admittedBefore, 5*time.Millisecond))
+	fmt.Printf("Decision during %d %s: %s\n", count, what, decided.since(decidedBefore, 10*time.Millisecond))
+	return nil
+}
+
+// fill leaves room for the creates, whose HelmCharts it makes ahead.
 func fill(ctx context.Context, p *plane.Plane) error {
 	for i := range scaleNamespaces {
 		ns := namespace(scaleRelease(i, "").Namespace, true)
@@ -87,6 +100,9 @@ func fill(ctx context.Context, p *plane.Plane) error {
 	for i := range scaleReleases {
 		group.Go(func() error {
 			hr := scaleRelease(i, "a")
+			if i >= scaleReleases-scaleCreates {
+				return buildChart(ctx, p, hr)
+			}
 			if _, err := p.Apply(ctx, hr); err != nil {
 				return err
 			}

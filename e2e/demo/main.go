@@ -22,7 +22,7 @@ const patience = 3 * time.Minute
 func main() {
 	keep := flag.Bool("keep", false, "leave the cluster running until interrupted, and print its kubeconfig")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	controller := "a stand-in for helm-controller (HELM_CONTROLLER=<binary> runs the real one)"
 	if plane.RealHelmController() {
 		controller = "Flux's helm-controller"
