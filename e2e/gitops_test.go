@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"context"
-	"encoding/pem"
-	"net/http/httptest"
 	"testing"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -73,16 +71,14 @@ func applyAgain(s *story) {
 
 // addDefaultingWebhook adds a webhook that runs after ours, and sets a field of the spec.
 func (s *story) addDefaultingWebhook() {
-	server := httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+	clientConfig := s.serveWebhook(func(context.Context, admission.Request) admission.Response {
 		return admission.Patched("", jsonpatch.NewOperation("add", "/spec/maxHistory", 7))
-	})})
+	})
 	config := &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "later-" + s.ns},
 		Webhooks: []admissionv1.MutatingWebhook{{
 			Name: "defaults.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
-			ClientConfig: admissionv1.WebhookClientConfig{
-				URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-			},
+			ClientConfig:      clientConfig,
 			FailurePolicy:     new(admissionv1.Ignore),
 			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.ns}},
 			Rules: []admissionv1.RuleWithOperations{{
@@ -92,10 +88,7 @@ func (s *story) addDefaultingWebhook() {
 		}},
 	}
 	s.apply(config)
-	s.Cleanup(func() {
-		assert.NoError(s, cluster.Client.Delete(context.Background(), config))
-		server.Close()
-	})
+	s.Cleanup(func() { assert.NoError(s, cluster.Client.Delete(context.Background(), config)) })
 	s.await("the other webhook is called", func() bool {
 		reply, err := cluster.Apply(s.ctx, s.release("probe"), client.DryRunAll)
 		require.NoError(s, err)

@@ -18,7 +18,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -85,21 +84,12 @@ func (s *story) awaitGone(names ...string) {
 	}
 }
 
-type conditioned interface {
-	client.Object
-	GetConditions() []metav1.Condition
-}
-
 // awaitReady waits for a source or a Kustomization.
-func (s *story) awaitReady(obj conditioned) {
+func (s *story) awaitReady(obj plane.Conditioned) {
 	s.Helper()
 	s.await(obj.GetName()+" is Ready", func() bool {
-		stored := obj.DeepCopyObject().(conditioned)
-		if cluster.Client.Get(s.ctx, client.ObjectKeyFromObject(obj), stored) != nil {
-			return false
-		}
-		ready := apimeta.FindStatusCondition(stored.GetConditions(), meta.ReadyCondition)
-		return ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == stored.GetGeneration()
+		ready, _ := cluster.IsReady(s.ctx, obj) // It may have yet to be applied.
+		return ready
 	})
 }
 

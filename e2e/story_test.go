@@ -14,7 +14,6 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -181,12 +180,8 @@ func (s *story) delete(name string) {
 // request sets `requestedAt`, and any other keys, to one new token, which it returns.
 func (s *story) request(obj client.Object, keys ...string) string {
 	s.Helper()
-	token := hold.Token(time.Now())
-	var entries []string
-	for _, key := range append(keys, meta.ReconcileRequestAnnotation) {
-		entries = append(entries, fmt.Sprintf("%q: %q", key, token))
-	}
-	s.patch(obj, `{"metadata": {"annotations": {`+strings.Join(entries, ",")+`}}}`)
+	token, err := cluster.Reconcile(s.ctx, obj, keys...)
+	require.NoError(s, err)
 	return token
 }
 

@@ -11,13 +11,10 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -57,7 +54,7 @@ func (s *site) prepare(ctx context.Context, repositoryURL string) error {
 			return err
 		}
 	}
-	objects := []conditioned{&sourcev1.HelmRepository{ObjectMeta: s.meta("charts"), Spec: sourcev1.HelmRepositorySpec{URL: repositoryURL, Interval: hour}}}
+	objects := []plane.Conditioned{&sourcev1.HelmRepository{ObjectMeta: s.meta("charts"), Spec: sourcev1.HelmRepositorySpec{URL: repositoryURL, Interval: hour}}}
 	if s.way == byCommit {
 		dir, err := os.MkdirTemp(s.Dir, "git")
 		if err != nil {
@@ -83,19 +80,13 @@ func (s *site) prepare(ctx context.Context, repositoryURL string) error {
 			return err
 		}
 		err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-			err := s.Client.Get(ctx, client.ObjectKeyFromObject(obj), obj)
-			return apimeta.IsStatusConditionTrue(obj.GetConditions(), meta.ReadyCondition), err
+			return s.IsReady(ctx, obj)
 		})
 		if err != nil {
 			return fmt.Errorf("waiting for %s: %w", obj.GetName(), err)
 		}
 	}
 	return nil
-}
-
-type conditioned interface {
-	client.Object
-	GetConditions() []metav1.Condition
 }
 
 func namespace(name string, enabled bool) *corev1.Namespace {
@@ -166,9 +157,8 @@ func (s *site) deliver(ctx context.Context, batch []*release, revision int) erro
 	if _, err := s.git.Commit(files); err != nil {
 		return err
 	}
-	// As a Receiver does.
-	request := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, meta.ReconcileRequestAnnotation, hold.Token(time.Now()))
-	return s.Client.Patch(ctx, &sourcev1.GitRepository{ObjectMeta: s.meta("git")}, client.RawPatch(types.MergePatchType, request))
+	_, err := s.Reconcile(ctx, &sourcev1.GitRepository{ObjectMeta: s.meta("git")})
+	return err
 }
 
 func (s *site) helmRelease(r *release, revision int) *helmv2.HelmRelease {

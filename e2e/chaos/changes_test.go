@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -196,8 +195,10 @@ func (g *graph) apply(ctx context.Context, objects ...client.Object) error {
 
 // request tells Flux of something new, as a Receiver does.
 func (g *graph) request(ctx context.Context, source client.Object) error {
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, meta.ReconcileRequestAnnotation, hold.Token(time.Now()))
-	return insist(ctx, func() error { return g.Client.Patch(ctx, source, client.RawPatch(types.MergePatchType, patch)) })
+	return insist(ctx, func() error {
+		_, err := g.Reconcile(ctx, source)
+		return err
+	})
 }
 
 // retire stops the sources, whose servers are about to go.

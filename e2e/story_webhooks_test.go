@@ -24,7 +24,7 @@ func (s *story) stallPass(name string) (resume func()) {
 	s.Helper()
 	var probed, stalled atomic.Bool
 	resumed := make(chan struct{})
-	server := httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, req admission.Request) admission.Response {
+	clientConfig := s.serveWebhook(func(_ context.Context, req admission.Request) admission.Response {
 		if *req.DryRun {
 			probed.Store(true)
 		} else if req.Name == name {
@@ -32,16 +32,13 @@ func (s *story) stallPass(name string) (resume func()) {
 			<-resumed
 		}
 		return admission.Allowed("")
-	})})
-	s.Cleanup(server.Close)
+	})
 
 	configuration := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: s.ns}, Webhooks: []admissionv1.ValidatingWebhook{{
 		Name: "stall.e2e.fluxwave.dev", AdmissionReviewVersions: []string{"v1"}, TimeoutSeconds: new(int32(30)),
 		SideEffects: new(admissionv1.SideEffectClassNone), FailurePolicy: new(admissionv1.Ignore),
 		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.ns}},
-		ClientConfig: admissionv1.WebhookClientConfig{
-			URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-		},
+		ClientConfig:      clientConfig,
 		Rules: []admissionv1.RuleWithOperations{{
 			Operations: []admissionv1.OperationType{admissionv1.Update},
 			Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{"helmreleases/status"}},
@@ -57,4 +54,11 @@ func (s *story) stallPass(name string) (resume func()) {
 	s.request(s.named(name))
 	s.await("the pass is stalled", stalled.Load)
 	return sync.OnceFunc(func() { close(resumed) })
+}
+
+// serveWebhook runs an admission webhook until the story ends.
+func (s *story) serveWebhook(handle admission.HandlerFunc) admissionv1.WebhookClientConfig {
+	server := httptest.NewTLSServer(&admission.Webhook{Handler: handle})
+	s.Cleanup(server.Close)
+	return admissionv1.WebhookClientConfig{URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})}
 }
