@@ -117,6 +117,7 @@ func TestDiffPredictsInstallsWaveByWave(t *testing.T) {
 	s.cameTrue(s.section(out, "operator"), diffStored{}, s.stored(s.ns, "operator"))
 	s.cameTrue(s.section(out, "app"), diffStored{}, s.stored(target, "shop"))
 	s.diff(0, "", "app")
+	s.diff(0, "", s.ns+"/app")
 	assert.Contains(t, s.diff(1, app("store")), "uninstall and install: release name shop -> store")
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/fluxwave/fluxwave/internal/diff"
 	"github.com/fluxwave/fluxwave/internal/manifest"
+	"github.com/fluxwave/fluxwave/internal/order"
 	"github.com/fluxwave/fluxwave/internal/terminal"
 )
 
@@ -54,6 +55,7 @@ and 2 on an error.`,
 
   # What is pending for one release?
   fluxwave diff -n shop app`,
+		ValidArgsFunction: completeReleases(kube),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			differs, err := o.run(cmd, args)
 			if err != nil {
@@ -66,8 +68,8 @@ and 2 on an error.`,
 		},
 	}
 	cmd.SetFlagErrorFunc(diffFailed)
-	cmd.Flags().StringArrayVarP(&o.files, "filename", "f", nil, "A file or folder of manifests, or - for standard input. May be repeated.")
-	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Show the held releases of all namespaces.")
+	cmd.Flags().StringArrayVarP(&o.files, "filename", "f", nil, "a file or folder of manifests, or - for standard input; may be repeated")
+	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "show the held releases of all namespaces")
 	return cmd
 }
 
@@ -129,7 +131,11 @@ func (o diffOptions) choose(cmd *cobra.Command, args []string) (differ *diff.Dif
 		// In a pipeline, this is how a failed build looks.
 		return nil, selection, fmt.Errorf("no manifests in %s; -f takes Kubernetes objects in YAML or JSON", strings.Join(o.files, ", "))
 	}
-	namespace, _, err := o.kube.ToRawKubeConfigLoader().Namespace()
+	namespace, _, err := userNamespace(o.kube)
+	var named order.Key
+	if len(args) > 0 {
+		named, err = parseRelease(o.kube, args[0])
+	}
 	if err != nil {
 		return nil, selection, err
 	}
@@ -144,7 +150,7 @@ func (o diffOptions) choose(cmd *cobra.Command, args []string) (differ *diff.Dif
 	case len(o.files) > 0:
 		selection, err = differ.Written(cmd.Context())
 	case len(args) > 0:
-		selection, err = differ.Named(cmd.Context(), client.ObjectKey{Namespace: namespace, Name: args[0]})
+		selection, err = differ.Named(cmd.Context(), client.ObjectKey(named))
 	case o.allNamespaces:
 		selection, err = differ.Held(cmd.Context(), "")
 	default:

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
 	"github.com/fluxwave/fluxwave/internal/observe"
@@ -36,19 +32,6 @@ func observeOnce(ctx context.Context, kube *genericclioptions.ConfigFlags, opts 
 		return nil, err
 	}
 	return observer.View(ctx)
-}
-
-// userConfig refuses to guess: with no kubeconfig, kubectl's loader would try localhost:8080.
-func userConfig(kube *genericclioptions.ConfigFlags) (*rest.Config, error) {
-	config, err := kube.ToRESTConfig()
-	if err != nil {
-		return nil, err
-	}
-	raw, err := kube.ToRawKubeConfigLoader().RawConfig()
-	if err == nil && config.Host == clientcmd.ClusterDefaults.Server && *kube.APIServer == "" && cmp.Or(*kube.Context, *kube.ClusterName, raw.CurrentContext) == "" {
-		err = errors.New("no cluster is chosen: set KUBECONFIG, or pass --kubeconfig or --context")
-	}
-	return config, err
 }
 
 func parseWatcherArgs(args []string) (order.Options, error) {

@@ -56,6 +56,7 @@ func TestBadUsageNamesTheCure(t *testing.T) {
 		"why":                            "takes the NAME of one HelmRelease; see `fluxwave why --help`",
 		"why a/b/c":                      "write NAME or NAMESPACE/NAME",
 		"skip shop/app -n other":         "is not in namespace other",
+		"diff shop/app -n other":         "is not in namespace other",
 		"status -o wide":                 "use json or yaml",
 		"status a b":                     "one GROUP at most",
 		"status -n Shop!":                "is not the name of a namespace",

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/fluxwave/fluxwave/internal/observe"
-	"github.com/fluxwave/fluxwave/internal/order"
 	"github.com/fluxwave/fluxwave/internal/rollout"
 	"github.com/fluxwave/fluxwave/internal/terminal"
 )
@@ -56,42 +53,4 @@ func (f *scopeFlags) scope(args []string) (scope rollout.Scope, opts observe.Opt
 		scope.Namespace = namespace
 	}
 	return scope, observe.Options{Namespace: cmp.Or(scope.Group.Namespace, namespace), Inspect: scope.Has}, err
-}
-
-// userNamespace returns that of -n, or else of the context.
-func userNamespace(kube *genericclioptions.ConfigFlags) (namespace string, given bool, err error) {
-	namespace, given, err = kube.ToRawKubeConfigLoader().Namespace()
-	if err == nil && len(validation.IsDNS1123Label(namespace)) > 0 {
-		err = fmt.Errorf("%.64q is not the name of a namespace: check -n", namespace)
-	}
-	return namespace, given, err
-}
-
-// takeRelease makes a command take one release, as NAME or as NAMESPACE/NAME.
-func takeRelease(cmd *cobra.Command, kube *genericclioptions.ConfigFlags) {
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) != 1 {
-			return usageError(cmd, fmt.Errorf("got %d arguments, but takes the NAME of one HelmRelease", len(args)))
-		}
-		return nil
-	}
-	cmd.ValidArgsFunction = completeReleases(kube)
-}
-
-func parseRelease(kube *genericclioptions.ConfigFlags, arg string) (order.Key, error) {
-	namespace, given, err := userNamespace(kube)
-	if err != nil {
-		return order.Key{}, err
-	}
-	key := order.Key{Namespace: namespace, Name: arg}
-	if before, name, found := strings.Cut(arg, "/"); found {
-		key = order.Key{Namespace: before, Name: name}
-	}
-	switch {
-	case len(validation.IsDNS1123Label(key.Namespace))+len(validation.IsDNS1123Subdomain(key.Name)) > 0:
-		return key, fmt.Errorf("%.64q is not the name of a HelmRelease: write NAME or NAMESPACE/NAME", arg)
-	case given && key.Namespace != namespace:
-		return key, fmt.Errorf("%s is not in namespace %s: drop -n, or give the name alone", key, namespace)
-	}
-	return key, nil
 }

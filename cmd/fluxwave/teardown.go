@@ -20,6 +20,7 @@ import (
 	"github.com/fluxwave/fluxwave/internal/flux"
 	"github.com/fluxwave/fluxwave/internal/observe"
 	"github.com/fluxwave/fluxwave/internal/rollout"
+	"github.com/fluxwave/fluxwave/internal/show"
 	"github.com/fluxwave/fluxwave/internal/teardown"
 	"github.com/fluxwave/fluxwave/internal/terminal"
 )
@@ -92,7 +93,7 @@ func (o *teardownOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	printNotes(cmd, view.Notes)
 	for _, warning := range t.Warnings {
-		_ = stderr.Print(stderr.Wrap(terminal.Line{terminal.Yellow.Of("warning: ")}, terminal.Plain.Of(warning))...)
+		_ = stderr.Print(show.Warning(stderr, warning)...)
 	}
 	if o.dryRun || t.Len() == 0 {
 		return nil
