@@ -7,8 +7,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -116,15 +114,4 @@ func unreadable(action string, err error) []Result {
 		return unknown("Run it as a user who may.", "you may not %s", action)
 	}
 	return unknown("Try again.", "failed to %s: %v", action, err)
-}
-
-// maxNamed is how many names a message lists.
-const maxNamed = 5
-
-func list(names []string) string {
-	names = slices.Sorted(slices.Values(names))
-	if more := len(names) - maxNamed; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), more)
-	}
-	return strings.Join(names, ", ")
 }

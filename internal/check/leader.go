@@ -13,8 +13,8 @@ import (
 // renewalWait is longer than the 2 s between a leader's renewals.
 const renewalWait = 3 * time.Second
 
-// readLease gives a Lease that looks expired a second look, since this
-// machine's clock may be ahead of the leader's.
+// readLease gives a Lease that looks expired a second look, since the
+// user's clock may be ahead of the leader's.
 func (f *facts) readLease(ctx context.Context, c client.Client) {
 	f.lease = get(ctx, c, f.home, watcherName, &coordinationv1.Lease{})
 	spec := f.lease.value.Spec

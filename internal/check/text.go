@@ -1,6 +1,8 @@
 package check
 
 import (
+	"slices"
+
 	"github.com/fluxwave/fluxwave/internal/order"
 	"github.com/fluxwave/fluxwave/internal/terminal"
 )
@@ -29,3 +31,5 @@ func (r Report) Print(t *terminal.Terminal) error {
 	}
 	return t.Print(lines...)
 }
+
+func list(names []string) string { return terminal.Some(slices.Sorted(slices.Values(names))) }

@@ -21,6 +21,7 @@ import (
 	"github.com/fluxwave/fluxwave/internal/diff/values"
 	"github.com/fluxwave/fluxwave/internal/flux"
 	"github.com/fluxwave/fluxwave/internal/manifest"
+	"github.com/fluxwave/fluxwave/internal/terminal"
 )
 
 // Differ predicts releases. Give it them in their order, so that each sees the CRDs of those before it.
@@ -199,26 +200,6 @@ func (d *Differ) readHistory(s *subject, result *Result) (config *rest.Config, e
 	return d.config, err
 }
 
-// maskValues hides the values that come from Secrets, and those that may have until now.
-func (d *Differ) maskValues(ctx context.Context, secrets *mask.Secrets, wanted values.Composed, live *helmv2.HelmRelease, history dryrun.History) {
-	var stored map[string]any
-	if history.Base != nil {
-		stored = history.Base.Config
-	}
-	wanted.Mask(secrets, stored)
-	var former values.Composed
-	var err error
-	if live != nil {
-		former, err = values.Compose(ctx, overlay.New(d.objects.Live, &manifest.Set{}, ""), live)
-		former.Mask(secrets, stored)
-	}
-	if err != nil {
-		values.MaskDropped(secrets, stored, live.GetValues())
-	} else if len(wanted.FromSecrets)+len(former.FromSecrets) > 0 {
-		values.MaskDropped(secrets, stored, wanted.All, former.All)
-	}
-}
-
 func (d *Differ) render(ctx context.Context, request dryrun.Request, stored []compare.Object, result *Result) error {
 	crds, err := d.cluster.CRDs(request)
 	if err != nil {
@@ -238,7 +219,7 @@ func (d *Differ) render(ctx context.Context, request dryrun.Request, stored []co
 	}
 	d.cluster.Expect(first)
 	if unknown := d.cluster.Unknown(first); len(unknown) > 0 {
-		result.note("Helm will fail unless something brings these kinds first: %s", some(unknown))
+		result.note("Helm will fail unless something brings these kinds first: %s", terminal.Some(unknown))
 	}
 	result.Changes = compare.Objects(stored, first, second, request.Secrets)
 	return nil
@@ -258,7 +239,7 @@ func (d *Differ) noteLatent(ctx context.Context, request dryrun.Request, stored 
 		}
 	}
 	if len(changed) > 0 {
-		result.note("its next upgrade, for whatever reason, will also affect %s", some(changed))
+		result.note("its next upgrade, for whatever reason, will also affect %s", terminal.Some(changed))
 	}
 }
 
@@ -267,5 +248,5 @@ func namesOf(objects []compare.Object) string {
 	for i, o := range objects {
 		names[i] = o.GetName()
 	}
-	return some(names)
+	return terminal.Some(names)
 }

@@ -71,7 +71,7 @@ func (r *Report) changes(result Result) {
 		}
 		r.line(terminal.Bold, fmt.Sprintf("--- %s: %s", title, change.Effect))
 		if len(change.Unstable) > 0 {
-			r.remark(terminal.Plain, "differs on each render: "+some(change.Unstable))
+			r.remark(terminal.Plain, "differs on each render: "+terminal.Some(change.Unstable))
 		}
 		if change.Effect == compare.Changed && change.Hunks == "" {
 			r.remark(terminal.Plain, "only in values that are masked")

@@ -21,6 +21,7 @@ import (
 	"github.com/fluxwave/fluxwave/internal/hold"
 	"github.com/fluxwave/fluxwave/internal/manifest"
 	"github.com/fluxwave/fluxwave/internal/order"
+	"github.com/fluxwave/fluxwave/internal/terminal"
 )
 
 var (
@@ -112,8 +113,7 @@ func (d *Differ) Written(ctx context.Context) (Selection, error) {
 		}
 		_, problems := hold.ReleaseSettings(hr.Labels, hr.Annotations)
 		for _, problem := range problems {
-			field := map[bool]string{true: "labels", false: "annotations"}[problem.Label]
-			notes = append(notes, o.Errorf([]string{"metadata", field, problem.Key}, "%s", problem.Message).Error())
+			notes = append(notes, o.Errorf(problem.Path(), "%s", problem.Message).Error())
 		}
 		all[name], chosen[name] = hr, true
 	}
@@ -132,7 +132,7 @@ func passedOver(skipped []*manifest.Error) (lines []string) {
 		places[skip.Message] = append(places[skip.Message], skip.Position.String())
 	}
 	for _, reason := range slices.Sorted(maps.Keys(places)) {
-		lines = append(lines, some(places[reason])+": "+reason)
+		lines = append(lines, terminal.Some(places[reason])+": "+reason)
 	}
 	return lines
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/fluxcd/pkg/apis/meta"
@@ -19,6 +18,7 @@ import (
 	"github.com/fluxwave/fluxwave/internal/diff/values"
 	"github.com/fluxwave/fluxwave/internal/flux"
 	"github.com/fluxwave/fluxwave/internal/hold"
+	"github.com/fluxwave/fluxwave/internal/terminal"
 )
 
 // Action is what Flux will have Helm do.
@@ -100,7 +100,7 @@ func (s subject) upgradeReasons() (reasons []string) {
 		reasons = append(reasons, fmt.Sprintf("chart %s -> %s", was.Version, s.chart.Version))
 	}
 	if paths := values.Changed(base.Config, s.values); len(paths) > 0 {
-		reasons = append(reasons, "values ("+some(paths)+")")
+		reasons = append(reasons, "values ("+terminal.Some(paths)+")")
 	}
 	if digest(hr.Spec.PostRenderers, hr.Spec.PostRenderers != nil) != hr.Status.ObservedPostRenderersDigest {
 		reasons = append(reasons, "post-renderers")
@@ -164,13 +164,4 @@ func digest(field any, set bool) string {
 	// Both are made of strings alone, which always encode.
 	data, _ := json.Marshal(field)
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(append(data, '\n')))
-}
-
-// some lists the first few items.
-func some(items []string) string {
-	const shown = 5
-	if len(items) > shown+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-	}
-	return strings.Join(items, ", ")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/fluxwave/fluxwave/internal/diff/dryrun"
 	"github.com/fluxwave/fluxwave/internal/diff/values"
 	"github.com/fluxwave/fluxwave/internal/hold"
+	"github.com/fluxwave/fluxwave/internal/terminal"
 )
 
 func inSync() subject {
@@ -80,7 +81,7 @@ func TestVerdict(t *testing.T) {
 			test.change(&s)
 			verdict := s.verdict()
 			assert.Equal(t, test.action, verdict.Action)
-			assert.Equal(t, test.reason, some(verdict.Reasons))
+			assert.Equal(t, test.reason, terminal.Some(verdict.Reasons))
 			assert.Equal(t, test.unless == "", verdict.Unless == "")
 			assert.Contains(t, verdict.Unless, test.unless)
 		})

@@ -29,6 +29,14 @@ type Problem struct {
 	Message string
 }
 
+// Path leads to the key within its object.
+func (p Problem) Path() []string {
+	if p.Label {
+		return []string{"metadata", "labels", p.Key}
+	}
+	return []string{"metadata", "annotations", p.Key}
+}
+
 // Messages returns the message of each problem.
 func Messages(problems []Problem) []string {
 	var messages []string

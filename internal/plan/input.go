@@ -3,19 +3,16 @@ package plan
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/fluxcd/cli-utils/pkg/object"
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fluxwave/fluxwave/internal/flux"
@@ -88,7 +85,7 @@ func (in *input) readNamespace(o *manifest.Object) {
 	}
 	ns, problems := hold.NamespaceSettings(metadata.Labels, metadata.Annotations)
 	ns.Problems = nil
-	w := &written[*order.Namespace]{value: ns, object: o, silent: !hasKeys(metadata), unknown: in.judge(o, metadata, problems)}
+	w := &written[*order.Namespace]{value: ns, object: o, silent: !hasKeys(metadata), unknown: in.checkKeys(o, metadata, problems)}
 	ns.Enabled = ns.Enabled || w.unknown[hold.KeyEnabled]
 	if w.unknown[hold.KeyGroup] {
 		ns.Group = metadata.Annotations[hold.KeyGroup]
@@ -120,56 +117,12 @@ func (in *input) readRelease(o *manifest.Object) {
 	_, problems := hold.ReleaseSettings(metadata.Labels, metadata.Annotations)
 	w := &written[*order.Release]{
 		value: r, object: o, silent: !hasKeys(metadata) && len(r.DependsOn) == 0,
-		unknown: in.judge(o, metadata, problems), entries: entries,
+		unknown: in.checkKeys(o, metadata, problems), entries: entries,
 	}
 	if w.unknown[hold.KeyGroup] {
 		r.Group = metadata.Annotations[hold.KeyGroup]
 	}
 	in.releases[r.Key] = choose(in.Plan, in.releases[r.Key], w)
-}
-
-// readKustomization serves releases that bear their Kustomization's labels, as
-// those from `flux build kustomization` or from a cluster do.
-func (in *input) readKustomization(o *manifest.Object) {
-	var ks struct {
-		Spec struct {
-			DependsOn    []meta.DependencyReference           `json:"dependsOn"`
-			Wait         bool                                 `json:"wait"`
-			HealthChecks []meta.NamespacedObjectKindReference `json:"healthChecks"`
-		} `json:"spec"`
-	}
-	if o.Into(&ks) != nil {
-		in.note(ReasonSkipped, o.Position, "%s is left out: its dependsOn, wait or healthChecks can't be read", o)
-		return
-	}
-	k := &kustomizev1.Kustomization{
-		ObjectMeta: metav1.ObjectMeta{Namespace: cmp.Or(o.GetNamespace(), in.defaultNamespace), Name: o.GetName(), Labels: o.GetLabels()},
-		Spec:       kustomizev1.KustomizationSpec{DependsOn: ks.Spec.DependsOn, Wait: ks.Spec.Wait, HealthChecks: ks.Spec.HealthChecks},
-		Status:     kustomizev1.KustomizationStatus{Inventory: &kustomizev1.ResourceInventory{}},
-	}
-	key := order.Key{Namespace: k.Namespace, Name: k.Name}
-	in.kustomizations[key] = cmp.Or(in.kustomizations[key], k)
-}
-
-// appliedKustomizations gives each the inventory that it will have, by the labels of the other objects.
-func (in *input) appliedKustomizations() (all []*order.Kustomization) {
-	enter := func(owner order.Key, kind schema.GroupVersionKind, key order.Key) {
-		if ks := in.kustomizations[owner]; ks != nil {
-			id := object.ObjMetadata{Namespace: key.Namespace, Name: key.Name, GroupKind: kind.GroupKind()}
-			ks.Status.Inventory.Entries = append(ks.Status.Inventory.Entries, kustomizev1.ResourceRef{ID: id.String(), Version: kind.Version})
-		}
-	}
-	for _, key := range slices.SortedFunc(maps.Keys(in.releases), order.Key.Compare) {
-		enter(in.releases[key].value.Kustomization, helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind), key)
-	}
-	keys := slices.SortedFunc(maps.Keys(in.kustomizations), order.Key.Compare)
-	for _, key := range keys {
-		enter(flux.KustomizationOf(in.kustomizations[key].Labels), kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind), key)
-	}
-	for _, key := range keys {
-		all = append(all, flux.Kustomization(in.kustomizations[key]))
-	}
-	return all
 }
 
 // metadata returns an object's metadata, with each variable's default in its place.
@@ -201,36 +154,6 @@ func (in *input) metadata(o *manifest.Object) (*metav1.ObjectMeta, bool) {
 func substituted(o *manifest.Object) bool {
 	key := kustomizev1.GroupVersion.Group + "/substitute"
 	return o.GetLabels()[key] != kustomizev1.DisabledValue && o.GetAnnotations()[key] != kustomizev1.DisabledValue
-}
-
-func isKey(key string) bool { return strings.HasPrefix(key, hold.Prefix) || key == hold.KeyArgoWave }
-
-func hasKeys(metadata *metav1.ObjectMeta) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(metadata.Labels)), isKey) ||
-		slices.ContainsFunc(slices.Collect(maps.Keys(metadata.Annotations)), isKey)
-}
-
-// judge reports the problems with an object's keys, and returns the keys that
-// are at fault only for holding a ${variable}.
-func (in *input) judge(o *manifest.Object, metadata *metav1.ObjectMeta, problems []hold.Problem) (unknown map[string]bool) {
-	unknown = map[string]bool{}
-	for _, problem := range problems {
-		field, value := "annotations", metadata.Annotations[problem.Key]
-		if problem.Label {
-			field, value = "labels", metadata.Labels[problem.Key]
-		}
-		at := o.At("metadata", field, problem.Key)
-		// A key that is misspelt or misplaced is wrong whatever its value.
-		badValue := problem.Refused || problem.Key == hold.KeyArgoWave || problem.Key == hold.KeyEnabled && problem.Label
-		if badValue && hasVariable(value) && substituted(o) {
-			unknown[problem.Key] = true
-			in.note(ReasonVariable, at, "%s: %s is %.64q, which can't be judged before it is substituted%s",
-				o, problem.Key, value, quoteHint(problem.Key, value))
-		} else {
-			in.problem(Reason(order.TopicInvalidSetting), at, "%s: %s", o, problem.Message)
-		}
-	}
-	return unknown
 }
 
 func (in *input) dependsOn(o *manifest.Object, namespace string) ([]meta.DependencyReference, map[order.Key]entry) {

@@ -15,6 +15,7 @@ import (
 	"github.com/fluxwave/fluxwave/internal/hold"
 	"github.com/fluxwave/fluxwave/internal/manifest"
 	"github.com/fluxwave/fluxwave/internal/order"
+	"github.com/fluxwave/fluxwave/internal/terminal"
 )
 
 // Files names the manifests to plan from.
@@ -129,7 +130,7 @@ func (in *input) snapshot() *order.Snapshot {
 		}
 	}
 	if len(absent) > 0 {
-		in.note(ReasonAssumed, manifest.Position{}, "the input has no Namespace for %s: taken as enabled, with no group and no default wave", list(absent))
+		in.note(ReasonAssumed, manifest.Position{}, "the input has no Namespace for %s: taken as enabled, with no group and no default wave", terminal.Some(absent))
 	}
 	return s
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/fluxwave/fluxwave/internal/manifest"
 	"github.com/fluxwave/fluxwave/internal/order"
@@ -130,14 +129,4 @@ func (p *Plan) place(d *order.Decision, wanted func(order.Result) bool, where fu
 		group := &p.Groups[len(p.Groups)-1]
 		group.Releases = append(group.Releases, release)
 	}
-}
-
-// maxNamed is how many names a remark lists.
-const maxNamed = 5
-
-func list(names []string) string {
-	if more := len(names) - maxNamed; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), more)
-	}
-	return strings.Join(names, ", ")
 }

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -87,4 +88,10 @@ func TestFormats(t *testing.T) {
 		assert.Equal(t, want, out.String())
 	}
 	assert.EqualError(t, new(Format).Set("wide"), "use json or yaml")
+}
+
+func TestSomeCountsTheRest(t *testing.T) {
+	letters := strings.Split("abcdefg", "")
+	assert.Equal(t, "a, b, c, d, e, f", Some(letters[:6]))
+	assert.Equal(t, "a, b, c, d, e and 2 more", Some(letters))
 }

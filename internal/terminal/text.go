@@ -147,3 +147,12 @@ func (t *Terminal) Paragraphs(text string) (lines []Line) {
 func indentOf(text string) int { return len(text) - len(strings.TrimLeft(text, " ")) }
 
 func pad(width int) Span { return Plain.Of(strings.Repeat(" ", max(width, 0))) }
+
+// Some lists the first few items, and counts the rest.
+func Some(items []string) string {
+	const shown = 5
+	if more := len(items) - shown; more > 1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), more)
+	}
+	return strings.Join(items, ", ")
+}

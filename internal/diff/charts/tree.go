@@ -29,10 +29,10 @@ type treeSource struct {
 	fetch    func() (tree, error)
 }
 
-func (g *Getter) treeSource(ctx context.Context, o order) (treeSource, error) {
+func (g *Getter) treeSource(ctx context.Context, r recipe) (treeSource, error) {
 	var s treeSource
-	if o.spec.SourceRef.Kind == sourcev1.BucketKind {
-		wanted, live, err := source[sourcev1.Bucket](ctx, g, sourcev1.BucketKind, o.source())
+	if r.spec.SourceRef.Kind == sourcev1.BucketKind {
+		wanted, live, err := source[sourcev1.Bucket](ctx, g, sourcev1.BucketKind, r.source())
 		if err != nil {
 			return s, err
 		}
@@ -45,7 +45,7 @@ func (g *Getter) treeSource(ctx context.Context, o order) (treeSource, error) {
 		}
 		return s, nil
 	}
-	wanted, live, err := source[sourcev1.GitRepository](ctx, g, sourcev1.GitRepositoryKind, o.source())
+	wanted, live, err := source[sourcev1.GitRepository](ctx, g, sourcev1.GitRepositoryKind, r.source())
 	if err != nil {
 		return s, err
 	}
@@ -57,13 +57,13 @@ func (g *Getter) treeSource(ctx context.Context, o order) (treeSource, error) {
 	return s, nil
 }
 
-func (g *Getter) tree(ctx context.Context, o order) (tree, error) {
-	owner := o.spec.SourceRef.Kind + " " + o.source().String()
+func (g *Getter) tree(ctx context.Context, r recipe) (tree, error) {
+	owner := r.spec.SourceRef.Kind + " " + r.source().String()
 	t, known := g.trees[owner]
 	if known {
 		return t, nil
 	}
-	s, err := g.treeSource(ctx, o)
+	s, err := g.treeSource(ctx, r)
 	if err != nil {
 		return t, err
 	}
@@ -84,32 +84,32 @@ func (g *Getter) tree(ctx context.Context, o order) (tree, error) {
 	return t, nil
 }
 
-func (g *Getter) fromTree(ctx context.Context, o order) (*Chart, error) {
-	t, err := g.tree(ctx, o)
+func (g *Getter) fromTree(ctx context.Context, r recipe) (*Chart, error) {
+	t, err := g.tree(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	c, err := t.chart(o.spec.Chart)
+	c, err := t.chart(r.spec.Chart)
 	if err != nil {
 		return nil, err
 	}
 	var build []string
-	if o.spec.ReconcileStrategy == sourcev1.ReconcileStrategyRevision {
+	if r.spec.ReconcileStrategy == sourcev1.ReconcileStrategyRevision {
 		build = append(build, short(t.revision))
 	}
-	if err := c.finish(o, t.files, build...); err != nil {
+	if err := c.finish(r, t.files, build...); err != nil {
 		return nil, err
 	}
 
 	// Unless its spec changes, a HelmChart is built anew only for a new version, whatever else changed in the tree.
-	if o.served() == c.Version && o.generation == o.live.Generation {
-		built, err := g.artifactChart(ctx, o.String(), o.live.Status.Artifact)
+	if r.served() == c.Version && r.generation == r.live.Generation {
+		built, err := g.artifactChart(ctx, r.String(), r.live.Status.Artifact)
 		if err == nil {
 			return built, nil
 		}
 		c.Notes = append(c.Notes, fmt.Sprintf("Flux keeps the chart that it built when the version last changed, which may differ: %v", err))
 	}
-	return c, g.addDependencies(ctx, c, t, o.spec.Chart, 0)
+	return c, g.addDependencies(ctx, c, t, r.spec.Chart, 0)
 }
 
 // chart returns the chart in a folder or an archive, without the dependencies that it doesn't contain.
