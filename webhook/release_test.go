@@ -164,6 +164,7 @@ func FuzzAdmitRelease(f *testing.F) {
 	f.Add([]byte(`{"metadata":{"resourceVersion":"2"},"spec":{"dependsOn":[{"name":"held-by-fluxwave"}]}}`),
 		[]byte(`{"metadata":{"annotations":{"fluxwave.dev/lift":"none","fluxwave.dev/edges":"a/b"}},"spec":{"dependsOn":[]}}`))
 	f.Add([]byte(nil), []byte(`{"metadata":{"annotations":{"fluxwave.dev/skip":"","reconcile.fluxcd.io/forceAt":"x"}},"spec":{"dependsOn":7}}`))
+	f.Add([]byte(nil), []byte(`{"metadata":{"Annotations":{"a":"b"}},"spec":{"dependsOn":[{"Name":"held-by-fluxwave"}]}}`))
 	f.Fuzz(func(t *testing.T, old, next []byte) {
 		// The API server sends canonical JSON that has these two keys.
 		var object struct{ Metadata, Spec json.RawMessage }

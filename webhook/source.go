@@ -2,11 +2,11 @@ package webhook
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 
 	"github.com/fluxcd/pkg/apis/meta"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fluxwave/fluxwave/internal/flux"
@@ -25,7 +25,7 @@ type sourceStatus struct {
 // stored, since that starts an upgrade with no write to any HelmRelease.
 func (s *server) admitSource(ctx context.Context, req admission.Request) (admission.Response, result) {
 	var old, source sourceStatus
-	if err := errors.Join(json.Unmarshal(req.OldObject.Raw, &old), json.Unmarshal(req.Object.Raw, &source)); err != nil {
+	if err := errors.Join(kjson.Unmarshal(req.OldObject.Raw, &old), kjson.Unmarshal(req.Object.Raw, &source)); err != nil {
 		return admission.Errored(http.StatusBadRequest, err), resultError
 	}
 	if source.Status.Artifact == nil || isDryRun(req) {

@@ -2,12 +2,12 @@ package webhook
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fluxwave/fluxwave/internal/flux"
@@ -24,7 +24,7 @@ type valuesObject struct {
 // admitValues holds the releases that take values from a key that is about to change.
 func (s *server) admitValues(ctx context.Context, req admission.Request) (admission.Response, result) {
 	var old, next valuesObject
-	if json.Unmarshal(req.Object.Raw, &next) != nil || len(req.OldObject.Raw) > 0 && json.Unmarshal(req.OldObject.Raw, &old) != nil {
+	if kjson.Unmarshal(req.Object.Raw, &next) != nil || len(req.OldObject.Raw) > 0 && kjson.Unmarshal(req.OldObject.Raw, &old) != nil {
 		// The decoder's error could quote a Secret.
 		return admission.Errored(http.StatusBadRequest, errors.New("the object is not a ConfigMap or a Secret")), resultError
 	}

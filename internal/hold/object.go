@@ -12,6 +12,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fluxwave/fluxwave/internal/order"
 )
@@ -49,7 +50,7 @@ type Handled struct {
 	Reset     string `json:"lastHandledResetAt"`
 }
 
-// Decode reads a HelmRelease from JSON.
+// Decode reads a HelmRelease from JSON. As for the API server, a key's case counts.
 func Decode(raw []byte) (*Object, error) {
 	var release struct {
 		Metadata metav1.ObjectMeta          `json:"metadata"`
@@ -59,7 +60,7 @@ func Decode(raw []byte) (*Object, error) {
 			LastAttemptedGeneration int64 `json:"lastAttemptedGeneration"`
 		} `json:"status"`
 	}
-	if err := json.Unmarshal(raw, &release); err != nil {
+	if err := kjson.Unmarshal(raw, &release); err != nil {
 		return nil, err
 	}
 	if release.Spec == nil {
@@ -79,7 +80,7 @@ func Decode(raw []byte) (*Object, error) {
 	var entries []json.RawMessage
 	var dependsOn []meta.DependencyReference
 	if o.stored.dependsOn != nil {
-		if json.Unmarshal(o.stored.dependsOn, &entries) != nil || json.Unmarshal(o.stored.dependsOn, &dependsOn) != nil {
+		if kjson.Unmarshal(o.stored.dependsOn, &entries) != nil || kjson.Unmarshal(o.stored.dependsOn, &dependsOn) != nil {
 			return nil, errors.New("spec.dependsOn is not a list of references")
 		}
 	}
