@@ -56,7 +56,8 @@ func (s *server) holdAll(ctx context.Context, object order.Ref, command hold.Com
 	for attempt := 0; attempt < holdAttempts && len(pending) > 0; attempt++ {
 		held := s.sendAll(ctx, pending, command, miss)
 		s.awaitHeeded(ctx, object.Kind, held)
-		if pending = nil; isValues(object.Kind) {
+		pending = nil
+		if isValues(object.Kind) {
 			pending = s.lapsed(held)
 		}
 	}

@@ -133,7 +133,7 @@ func (o diffOptions) choose(cmd *cobra.Command, args []string) (differ *diff.Dif
 	}
 	namespace, _, err := userNamespace(o.kube)
 	var named order.Key
-	if len(args) > 0 {
+	if err == nil && len(args) > 0 {
 		named, err = parseRelease(o.kube, args[0])
 	}
 	if err != nil {

@@ -39,7 +39,8 @@ func (g *graph) adopt(s *Snapshot) bool {
 		if changed && (r.Key != m.Key || r.Kustomization != m.Kustomization || !r.SamePlace(m.Release)) {
 			return false
 		}
-		if m.Release = r; changed || !sameSources {
+		m.Release = r
+		if changed || !sameSources {
 			m.findSources(s)
 		}
 	}

@@ -58,7 +58,8 @@ type member struct {
 }
 
 func (m *member) findSources(s *Snapshot) {
-	if m.source, m.repository = s.Sources[m.Source], nil; m.source != nil {
+	m.source, m.repository = s.Sources[m.Source], nil
+	if m.source != nil {
 		m.repository = s.Sources[m.source.Parent]
 	}
 }
@@ -158,7 +159,8 @@ func (g *graph) linkKustomizations() {
 		if parent == i {
 			parent = none // `flux bootstrap` makes one that owns itself.
 		}
-		if g.parents = append(g.parents, parent); parent != none {
+		g.parents = append(g.parents, parent)
+		if parent != none {
 			imply(g.appliedNode(i), g.appliedNode(parent))
 		}
 	}

@@ -98,14 +98,12 @@ func (g *graph) outermost(n int) int {
 func (p *pass) resumePrunes() {
 	for i := range p.members {
 		m := &p.members[i]
-		if !m.enabled() || !m.namespace.OrderedTeardown || m.OptedOut || m.Deleting {
+		if m.owner == none || !m.managed() || !m.namespace.OrderedTeardown || m.Deleting {
 			continue
 		}
-		if m.owner != none {
-			ks := p.snapshot.Kustomizations[m.owner]
-			if (ks.PruneFailed || ks.Deleting) && !ks.Suspended && p.due(ks.Request, p.snapshot.Removed, 3*time.Second/2) {
-				p.ask(Ref{KindKustomization, ks.Key}, ks.Version, ActionRetrigger)
-			}
+		ks := p.snapshot.Kustomizations[m.owner]
+		if (ks.PruneFailed || ks.Deleting) && !ks.Suspended && p.due(ks.Request, p.snapshot.Removed, 3*time.Second/2) {
+			p.ask(Ref{KindKustomization, ks.Key}, ks.Version, ActionRetrigger)
 		}
 	}
 }
