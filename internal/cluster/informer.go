@@ -73,7 +73,7 @@ func (c *Cache) inform(ctx context.Context, kind order.Kind) error {
 	if err != nil {
 		return err
 	}
-	listWatch, err := c.listWatch(kind)
+	listWatch, err := c.listWatch(kind, example)
 	if err != nil {
 		return err
 	}

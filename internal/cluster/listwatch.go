@@ -28,8 +28,8 @@ const (
 // listWatch lists and watches one kind, and tells the cache when its copy stops
 // being live. A reflector retries a refused connection, and lists again after a
 // watch has expired, without a word to its error handler.
-func (c *Cache) listWatch(kind order.Kind) (*cache.ListWatch, error) {
-	plain, err := c.plainListWatch(kind)
+func (c *Cache) listWatch(kind order.Kind, example runtime.Object) (*cache.ListWatch, error) {
+	plain, err := c.plainListWatch(kind, example)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (c *Cache) listWatch(kind order.Kind) (*cache.ListWatch, error) {
 	}, nil
 }
 
-func (c *Cache) plainListWatch(kind order.Kind) (*cache.ListWatch, error) {
+func (c *Cache) plainListWatch(kind order.Kind, example runtime.Object) (*cache.ListWatch, error) {
 	resource := flux.Resources[kind]
 	config := rest.CopyConfig(c.config)
 	config.GroupVersion, config.APIPath = new(resource.GroupVersion()), "/apis"
@@ -82,7 +82,23 @@ func (c *Cache) plainListWatch(kind order.Kind) (*cache.ListWatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cache.NewFilteredListWatchFromClient(client, resource.Resource, namespace, func(opts *metav1.ListOptions) { opts.FieldSelector = selector }), nil
+	get := func(opts metav1.ListOptions) *rest.Request {
+		opts.FieldSelector = selector
+		return client.Get().Namespace(namespace).Resource(resource.Resource).VersionedParams(&opts, metav1.ParameterCodec)
+	}
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			return get(opts).Do(ctx).Get()
+		},
+		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+			opts.Watch = true
+			body, err := get(opts).SetHeader("Accept", runtime.ContentTypeJSON).Stream(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return watchStream(body, example), nil
+		},
+	}, nil
 }
 
 // listReduced serves where the API server can't stream a list. A reflector

@@ -36,7 +36,7 @@ func TestAnExpiredWatchIsDownUntilItsListHasEnded(t *testing.T) {
 	c, err := New(&rest.Config{Host: server.URL}, Options{Observer: true})
 	require.NoError(t, err)
 	c.watches[order.KindHelmRelease] = &watchState{listed: true}
-	listWatch, err := c.listWatch(order.KindHelmRelease)
+	listWatch, err := c.listWatch(order.KindHelmRelease, &helmv2.HelmRelease{})
 	require.NoError(t, err)
 
 	w, err := listWatch.WatchWithContext(t.Context(), metav1.ListOptions{})
