@@ -25,15 +25,14 @@ func (d *Decider) prepare(s *Snapshot) {
 	d.nodes = slices.Grow(d.nodes[:0], d.graph.len())[:d.graph.len()]
 }
 
-// adopt makes the graph that of a later snapshot, if nothing that it was built
-// from differs there. If something does, the graph is left unfit for use.
+// adopt makes the graph that of a later snapshot, if each member has kept its
+// place there. If one hasn't, the graph is left unfit for use.
 func (g *graph) adopt(s *Snapshot) bool {
-	if len(s.Releases) != len(g.members) || !maps.Equal(s.Namespaces, g.snapshot.Namespaces) ||
-		!slices.EqualFunc(s.Kustomizations, g.snapshot.Kustomizations, (*Kustomization).samePlace) {
+	if len(s.Releases) < len(g.members) || !maps.Equal(s.Namespaces, g.snapshot.Namespaces) {
 		return false
 	}
 	sameSources := reflect.ValueOf(s.Sources).Pointer() == reflect.ValueOf(g.snapshot.Sources).Pointer()
-	for i, r := range s.Releases {
+	for i, r := range s.Releases[:len(g.members)] {
 		m := &g.members[i]
 		changed := r != m.Release
 		if changed && (r.Key != m.Key || r.Kustomization != m.Kustomization || !r.SamePlace(m.Release)) {
@@ -44,7 +43,12 @@ func (g *graph) adopt(s *Snapshot) bool {
 			m.findSources(s)
 		}
 	}
+	sameArcs := len(s.Releases) == len(g.members) && slices.EqualFunc(s.Kustomizations, g.snapshot.Kustomizations, (*Kustomization).samePlace)
 	g.snapshot = s
+	if !sameArcs {
+		g.place()
+		g.link()
+	}
 	return true
 }
 

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -24,6 +25,12 @@ func TestADeciderKeepsItsGraphWhileNothingMoves(t *testing.T) {
 	later.add("db", inWave(0))
 	later.add("app", inWave(1), held)
 	assert.Equal(t, []string{"lift app"}, verdict{d.Decide(&later.Snapshot, at(time.Minute), w.opts)}.writes())
+	assert.Same(t, kept, d.graph)
+
+	added := newWorld()
+	added.Namespaces, added.Releases = w.Namespaces, slices.Clone(later.Releases)
+	added.add("cache", inWave(0), acting)
+	assert.Empty(t, d.Decide(&added.Snapshot, at(time.Minute), w.opts).Writes, "app waits for the newcomer")
 	assert.Same(t, kept, d.graph)
 }
 
@@ -82,6 +89,13 @@ func changed(t *rapid.T, s Snapshot) *Snapshot {
 		ofKustomization(func() { k.DependsOn = []Key{otherK.Key} }),
 		ofKustomization(func() { k.Checks = []Ref{r.Ref(), other.Ref()} }),
 		func() { s.Namespaces[r.Namespace] = &Namespace{Enabled: true, Wave: wave} },
+		func() { r.Name += fmt.Sprint("-", len(s.Releases)); s.Releases = append(s.Releases, &r) },
+		func() {
+			r.Name, r.Wave, r.DependsOn = fmt.Sprint("new", len(s.Releases)), wave, []Dependency{{Key: other.Key}}
+			s.Releases = append(s.Releases, &r)
+		},
+		ofRelease(func() { r.DependsOn = []Dependency{{Key: Key{r.Namespace, fmt.Sprint("new", len(s.Releases))}}} }),
+		ofKustomization(func() { k.Parent, k.DependsOn, k.Checks = Key{}, nil, nil }),
 		func() { s.Releases[i], s.Releases[j] = s.Releases[j], s.Releases[i] },
 		func() { s.Releases = s.Releases[:max(len(s.Releases)-1, 1)] },
 	}

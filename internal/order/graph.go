@@ -23,7 +23,11 @@ type graph struct {
 	members  []member
 	barriers []barrier
 	groups   []Group
+	// withDeleting is true in a teardown. In a rollout, a release that is being
+	// deleted is nobody's predecessor.
+	withDeleting bool
 
+	groupIDs       map[Group]int
 	releases       map[Key]int
 	kustomizations map[Key]int
 	// parents holds the Kustomization that applied each Kustomization, or none.
@@ -75,16 +79,31 @@ type barrier struct {
 	edges   []Key // Filled on first use.
 }
 
-// newGraph links the releases. One that is being deleted is nobody's
-// predecessor in a rollout, but it still counts in a teardown.
 func newGraph(s *Snapshot, withDeleting bool) *graph {
 	g := &graph{
 		snapshot:       s,
-		members:        make([]member, len(s.Releases)),
+		withDeleting:   withDeleting,
+		members:        make([]member, 0, len(s.Releases)),
+		groupIDs:       map[Group]int{},
 		releases:       make(map[Key]int, len(s.Releases)),
 		kustomizations: make(map[Key]int, len(s.Kustomizations)),
 	}
-	g.place(withDeleting)
+	g.place()
+	g.link()
+	return g
+}
+
+// link makes all the arcs anew.
+func (g *graph) link() {
+	clear(g.kustomizations)
+	g.parents, g.authored, g.implied = g.parents[:0], g.authored[:0], g.implied[:0]
+	for i := range g.members {
+		m := &g.members[i]
+		m.start, m.finish, m.below, m.setAside = Wave{}, Wave{}, nil, nil
+		if g.counts(m.Release) {
+			m.start, m.finish = m.wave, m.wave
+		}
+	}
 	g.linkAuthors()
 	g.linkKustomizations()
 	g.linkUmbrellas()
@@ -92,8 +111,9 @@ func newGraph(s *Snapshot, withDeleting bool) *graph {
 	g.letAuthorsWin()
 	g.waits = newDigraph(g.len(), g.authored, g.waved)
 	g.cycle, g.sorted = g.waits.components()
-	return g
 }
+
+func (g *graph) counts(r *Release) bool { return g.withDeleting || !r.Deleting }
 
 func (g *graph) appliedNode(k int) int { return len(g.members) + 2*k }
 func (g *graph) readyNode(k int) int   { return g.appliedNode(k) + 1 }
@@ -102,20 +122,20 @@ func (g *graph) len() int              { return g.firstBarrier() + len(g.barrier
 func (g *graph) isRelease(n int) bool  { return n < len(g.members) }
 func (g *graph) isBarrier(n int) bool  { return n >= g.firstBarrier() }
 
-func (g *graph) place(withDeleting bool) {
-	groups := map[Group]int{}
-	for i, r := range g.snapshot.Releases {
+// place adds the releases that aren't members yet.
+func (g *graph) place() {
+	for i := len(g.members); i < len(g.snapshot.Releases); i++ {
+		r := g.snapshot.Releases[i]
 		ns := g.snapshot.Namespaces[r.Namespace]
 		group, wave := Place(r, ns)
-		id, known := groups[group]
+		id, known := g.groupIDs[group]
 		if !known {
 			id = len(g.groups)
-			groups[group], g.groups = id, append(g.groups, group)
+			g.groupIDs[group], g.groups = id, append(g.groups, group)
 		}
-		g.members[i] = member{Release: r, namespace: ns, group: id, wave: wave}
+		g.members = append(g.members, member{Release: r, namespace: ns, group: id, wave: wave})
 		g.members[i].findSources(g.snapshot)
-		if withDeleting || !r.Deleting {
-			g.members[i].start, g.members[i].finish = wave, wave
+		if g.counts(r) {
 			g.releases[r.Key] = i
 		}
 	}
@@ -215,7 +235,7 @@ func (g *graph) linkWaves() {
 		}
 	}
 
-	g.waved = make([]arc, 0, 2*len(g.members)+len(g.barriers))
+	g.waved = slices.Grow(g.waved[:0], 2*len(g.members)+len(g.barriers))
 	linkBelow := func(node, group, position int) *barrier {
 		if position == 0 || g.barriers[position-1].group != group {
 			return nil
