@@ -54,7 +54,7 @@ func (r *race) sleeps() bool {
 	return r.contender.name == "flux-30s" && len(r.releases()) <= 100
 }
 
-// drags is true of the races that take most of the time. Each runs once.
+// drags is true of the races that take most of the time.
 func (r *race) drags() bool { return !r.fluxwave && !r.script && len(r.releases()) > 100 }
 
 func pickRaces(picked *regexp.Regexp) (races []*race) {
@@ -101,9 +101,9 @@ func schedule(races []*race, runs int) (turns []*race) {
 	for run := range runs {
 		for _, r := range races {
 			switch {
-			case run == 0 && r.drags():
+			case r.drags():
 				last = append(last, r)
-			case run == 0, !r.drags() && !r.sleeps():
+			case run == 0, !r.sleeps():
 				turns = append(turns, r)
 			}
 		}
