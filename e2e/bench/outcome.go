@@ -52,21 +52,29 @@ func (s *site) judge(ctx context.Context, start time.Time, revision int) (o outc
 
 // countRequests returns how many requests the API server has answered, for anyone.
 func countRequests(ctx context.Context, p *plane.Plane) (int, error) {
+	families, err := apiServerMetrics(ctx, p)
+	return int(total(families["apiserver_request_total"])), err
+}
+
+func apiServerMetrics(ctx context.Context, p *plane.Plane) (map[string]*dto.MetricFamily, error) {
 	client, err := discovery.NewDiscoveryClientForConfig(p.Config)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	body, err := client.RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(body))
-	var total float64
-	for _, series := range families["apiserver_request_total"].GetMetric() {
-		total += series.GetCounter().GetValue()
+	return parser.TextToMetricFamilies(bytes.NewReader(body))
+}
+
+// total sums a counter over its labels.
+func total(counter *dto.MetricFamily) (sum float64) {
+	for _, series := range counter.GetMetric() {
+		sum += series.GetCounter().GetValue()
 	}
-	return int(total), err
+	return sum
 }
 
 // countWrites returns how many writes fluxwave has sent since a time.

@@ -80,7 +80,10 @@ func fromGit(namespace, name, path string) *kustomizev1.Kustomization {
 
 func (r *repository) kustomization(a *app) *kustomizev1.Kustomization {
 	ks := fromGit(a.namespace, a.name, "apps/"+a.name)
-	ks.Spec.TargetNamespace, ks.Spec.Wait = a.namespace, a.checked && r.checks == byWait
+	if ks.Spec.TargetNamespace = a.namespace; r.contender == noOrder {
+		return ks
+	}
+	ks.Spec.Wait = a.checked && r.checks == byWait
 	for _, dep := range a.dependsOn {
 		ks.Spec.DependsOn = append(ks.Spec.DependsOn, kustomizev1.DependencyReference{Namespace: dep.namespace, Name: dep.name})
 	}

@@ -64,8 +64,8 @@ func printTrials(out io.Writer, trials []*trial) {
 		same := trials[:count(trials, func(t *trial) bool { return t.layout == trials[0].layout })]
 		trials = trials[len(same):]
 		_, _ = fmt.Fprintf(out, "\n### %s\n\n", same[0].title)
-		_, _ = fmt.Fprintln(out, "| Work | Checks | Contender | Runs | Deployed, s | All Ready, s | Pairs out of order | Helm actions | API requests | Most asks | Warnings |")
-		_, _ = fmt.Fprintln(out, "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |")
+		_, _ = fmt.Fprintln(out, "| Work | Checks | Contender | Runs | Deployed, s | All Ready, s | Pairs out of order | Helm actions | API requests | Processor, s (API server + source + kustomize + helm + fluxwave) | Most asks | Warnings |")
+		_, _ = fmt.Fprintln(out, "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |")
 		for _, w := range works {
 			for _, t := range same {
 				if runs := t.results[w.title]; len(runs) > 0 {
@@ -76,27 +76,36 @@ func printTrials(out io.Writer, trials []*trial) {
 	}
 }
 
-// printShares prints fluxwave's time beside that of Flux alone, where both have run.
+// printShares prints fluxwave's time, and the time with no order, as shares of tuned Flux's.
 func printShares(out io.Writer, trials []*trial) {
 	var rows []string
-	for i, flux := range trials {
-		if i == 0 || flux.fluxwave || !trials[i-1].fluxwave || trials[i-1].layout != flux.layout || trials[i-1].checks != flux.checks {
-			continue
+	for _, ours := range trials {
+		deployed := func(contender string, w work) (seconds float64) {
+			for _, t := range trials {
+				if runs := t.results[w.title]; t.layout == ours.layout && t.checks == ours.checks && t.contender == contender && len(runs) > 0 {
+					seconds = median(each(runs, func(r result) time.Duration { return r.deployed })).Seconds()
+				}
+			}
+			return seconds
 		}
-		layout := flux.short
-		if flux.checks != byWait {
-			layout += ", `" + string(flux.checks) + "`"
+		layout := ours.short
+		if ours.checks != byWait {
+			layout += ", `" + string(ours.checks) + "`"
 		}
 		for _, w := range works {
-			if ours, theirs := trials[i-1].results[w.title], flux.results[w.title]; len(ours) > 0 && len(theirs) > 0 {
-				deployed := func(r result) time.Duration { return r.deployed }
-				a, b := median(each(ours, deployed)).Seconds(), median(each(theirs, deployed)).Seconds()
-				rows = append(rows, fmt.Sprintf("| %s | %s | %.1f | %.1f | %.2f |\n", layout, w.title, a, b, a/b))
+			a, b, floor := deployed(withFluxwave, w), deployed(fluxAlone, w), deployed(noOrder, w)
+			if !ours.fluxwave || a == 0 || b == 0 {
+				continue
 			}
+			unordered := "–"
+			if floor > 0 {
+				unordered = fmt.Sprintf("%.1f (%.2f)", floor, floor/b)
+			}
+			rows = append(rows, fmt.Sprintf("| %s | %s | %.1f | %.1f (%.2f) | %s |\n", layout, w.title, b, a, a/b, unordered))
 		}
 	}
 	if len(rows) > 0 {
-		_, _ = fmt.Fprint(out, "\n### Side by side\n\n| Layout | Work | fluxwave | Flux alone | Share |\n| --- | --- | --- | --- | --- |\n", strings.Join(rows, ""))
+		_, _ = fmt.Fprint(out, "\n### Side by side\n\n| Layout | Work | Flux alone | fluxwave | Flux with no order |\n| --- | --- | --- | --- | --- |\n", strings.Join(rows, ""))
 	}
 }
 
@@ -109,7 +118,8 @@ func (t *trial) cells(runs []result) string {
 	if t.fluxwave {
 		ours = fmt.Sprintf("%d | %d", worst(func(r result) int { return r.asks }), worst(func(r result) int { return r.warnings }))
 	}
-	return fmt.Sprintf("%s | %s | %d | %d | %d | %s", spread(each(runs, func(r result) time.Duration { return r.deployed })), ready,
+	byProcessor := slices.SortedFunc(slices.Values(runs), func(a, b result) int { return cmp.Compare(a.processor.sum(), b.processor.sum()) })
+	return fmt.Sprintf("%s | %s | %d | %d | %d | %s | %s", spread(each(runs, func(r result) time.Duration { return r.deployed })), ready,
 		worst(func(r result) int { return r.outOfOrder }), worst(func(r result) int { return r.actions }),
-		median(each(runs, func(r result) int { return r.requests })), ours)
+		median(each(runs, func(r result) int { return r.requests })), byProcessor[len(runs)/2].processor, ours)
 }

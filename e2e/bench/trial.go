@@ -29,6 +29,14 @@ var tuned = func() plane.FluxFlags {
 	return plane.FluxFlags{Source: flags, Kustomize: cancelling, Helm: flags}
 }()
 
+// These are the contenders of a trial.
+const (
+	withFluxwave = "fluxwave"
+	fluxAlone    = "flux-tuned"
+	// noOrder leaves out every `dependsOn` and health check, so it times the work that Flux must do whoever orders it.
+	noOrder = "unordered"
+)
+
 // trial is one contender on one layout. Each run goes through its works in turn.
 type trial struct {
 	*layout
@@ -49,6 +57,8 @@ type result struct {
 	outOfOrder, actions, asks, warnings int
 	// requests counts all that the API server answered.
 	requests int
+	// processor is the processor time that the work took, until all was Ready.
+	processor processorTime
 }
 
 // work is one change to the repository. With no commit, start returns no revision.
@@ -96,7 +106,11 @@ func moveTags(version string, delay time.Duration) func(context.Context, *reposi
 func pickTrials(picked *regexp.Regexp) (trials []*trial) {
 	for _, l := range []*layout{chainOfKustomizations(), homeLab(), wideHomeLab()} {
 		for _, checks := range []checks{byWait, byHealthChecks} {
-			for _, t := range []trial{{contender: "fluxwave", label: "fluxwave", fluxwave: true}, {contender: "flux-tuned", label: "Flux alone"}} {
+			for _, t := range []trial{
+				{contender: withFluxwave, label: "fluxwave", fluxwave: true},
+				{contender: fluxAlone, label: "Flux alone"},
+				{contender: noOrder, label: "Flux with no order"},
+			} {
 				t.layout, t.checks, t.results = l, checks, map[string][]result{}
 				isPicked := func(w work) bool { return picked.MatchString(t.String() + "/" + w.name) }
 				if slices.ContainsFunc(works, isPicked) {
@@ -150,7 +164,7 @@ func (t *trial) run(ctx context.Context, p *plane.Plane) error {
 			return fmt.Errorf("%s: %w", w.title, err)
 		}
 		t.results[w.title] = append(t.results[w.title], measured)
-		fmt.Fprintf(os.Stderr, "%s: %s: %+v\n", t, w.title, measured)
+		fmt.Fprintf(os.Stderr, "%s: %s: | %s |\n", t, w.title, t.cells([]result{measured}))
 	}
 	return nil
 }

@@ -18,7 +18,8 @@ import (
 // measure does one work, and judges it by Helm's records. revisions are those that the apps will come to.
 func (r *repository) measure(ctx context.Context, w work, records *plane.Records, changed []*app, revisions map[*app]int) (res result, err error) {
 	before, err := countRequests(ctx, r.Plane)
-	if err != nil {
+	usedBefore, usedErr := readProcessorTime(ctx, r.Plane)
+	if err := errors.Join(err, usedErr); err != nil {
 		return res, err
 	}
 	revision, start, err := w.start(ctx, r)
@@ -51,9 +52,10 @@ func (r *repository) measure(ctx context.Context, w work, records *plane.Records
 			begun[plane.Record{Namespace: record.Namespace, Name: record.Name, Revision: record.Revision}] = true
 		}
 	}
+	used, usedErr := readProcessorTime(ctx, r.Plane)
 	after, err := countRequests(ctx, r.Plane)
-	res.actions, res.requests = len(begun), after-before
-	err = errors.Join(err, r.countOurs(ctx, start, &res))
+	res.actions, res.requests, res.processor = len(begun), after-before, used.since(usedBefore)
+	err = errors.Join(err, usedErr, r.countOurs(ctx, start, &res))
 	return res, err
 }
 

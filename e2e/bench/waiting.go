@@ -90,12 +90,7 @@ var methods = []string{"GET", "PATCH", "POST", "PUT"}
 
 func readEffort(ctx context.Context, controller *plane.Process) (effort, error) {
 	families, err := controller.Metrics(ctx)
-	w := effort{}
-	for name, family := range map[string]string{"passes": "controller_runtime_reconcile_total", "seconds": "process_cpu_seconds_total"} {
-		for _, m := range families[family].GetMetric() {
-			w[name] += m.GetCounter().GetValue()
-		}
-	}
+	w := effort{"passes": total(families["controller_runtime_reconcile_total"]), "seconds": total(families["process_cpu_seconds_total"])}
 	for _, m := range families["rest_client_requests_total"].GetMetric() {
 		for _, label := range m.GetLabel() {
 			if label.GetName() == "method" {
