@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/fluxwave/fluxwave/internal/order/delivery"
@@ -12,15 +13,15 @@ type arrival struct {
 	// heldAt is when the last of them was newly held.
 	heldAt time.Time
 	// origin is where they all come from, unless scattered is true: then there are several, or one has more to apply.
-	origin    *delivery.Origin
+	origin    delivery.Origin
 	scattered bool
 }
 
 func (a *arrival) add(b arrival) {
 	a.heldAt, a.scattered = model.Latest(a.heldAt, b.heldAt), a.scattered || b.scattered
-	if a.origin == nil {
-		a.origin = b.origin
-	} else if b.origin != nil && b.origin != a.origin {
+	a.origin.From = cmp.Or(a.origin.From, b.origin.From)
+	a.origin.FinishedAt = model.Latest(a.origin.FinishedAt, b.origin.FinishedAt)
+	if b.origin.From.Kind != "" && b.origin.From != a.origin.From {
 		a.scattered = true
 	}
 }
@@ -29,7 +30,7 @@ func (a *arrival) add(b arrival) {
 // are kept back in admission, and with them their writer's next change.
 func (r *release) ownArrival() arrival {
 	a := arrival{origin: r.deliverers.Origin(r.Release)}
-	if a.scattered = a.origin == nil; r.IsHeld() {
+	if a.scattered = a.origin.From.Kind == ""; r.IsHeld() {
 		storedAt, _ := r.deliverers.StoredAt(r.Hold)
 		if a.heldAt = model.Latest(r.Hold.Seen, storedAt); r.Hold.ChartOnly && r.Chart != nil {
 			a.heldAt = model.Latest(a.heldAt, r.Chart.Revised)

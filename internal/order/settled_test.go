@@ -42,3 +42,30 @@ func TestASourceRemembersItsNewSpecUntilAChartComesWithNone(t *testing.T) {
 	assert.Equal(t, at(time.Second), moved.SpecAt)
 	assert.Zero(t, see(moved, time.Minute, true, "2, pushed again").SpecAt)
 }
+
+// In each case app's Kustomization has just applied its change, and another of the same source is still at work.
+func TestAReleaseThatNoOtherApplyCanReachNeedsNoQuiet(t *testing.T) {
+	settings := model.Values{Kind: model.KindConfigMap, Name: "settings"}
+	for name, tc := range map[string]struct {
+		edit   func(*model.Release, *model.Kustomization)
+		lifted bool
+	}{
+		"it comes whole": {edit: func(*model.Release, *model.Kustomization) {}, lifted: true},
+		"with its values": {lifted: true, edit: func(r *model.Release, k *model.Kustomization) {
+			r.Values, k.Supplies = []model.Values{settings}, []model.Ref{r.ValuesRef(settings)}
+		}},
+		"its values may be in the other": {edit: func(r *model.Release, _ *model.Kustomization) { r.Values = []model.Values{settings} }},
+		"its source may be":              {edit: func(r *model.Release, _ *model.Kustomization) { r.Source.Name = "absent" }},
+		"a lower wave may be":            {edit: func(r *model.Release, _ *model.Kustomization) { inWave(1)(r) }},
+		"a person changed it afterwards": {edit: func(_ *model.Release, k *model.Kustomization) { k.Seen = at(-time.Millisecond) }},
+	} {
+		w := newWorld()
+		git := w.source(model.KindGitRepository, "git", nil)
+		own, other := w.kustomization("app", git), w.kustomization("other", git)
+		own.Seen, other.Stage, other.Seen = at(10*time.Millisecond), model.StageApplying, at(50*time.Millisecond)
+		r := w.add("app", ownedBy("app"), held)
+		r.Source, r.Hold.ForSpec = w.source(model.KindOCIRepository, "chart", nil).Ref, true
+		tc.edit(r, own)
+		assert.Equal(t, onlyIf(tc.lifted, "lift app"), w.decide(100*time.Millisecond).writes(), name)
+	}
+}

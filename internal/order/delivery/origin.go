@@ -8,47 +8,70 @@ import (
 	"github.com/fluxwave/fluxwave/internal/order/model"
 )
 
-// Origin is where releases' manifests come from, and shows when it has finished
-// applying them: the Kustomizations of one source together, or an umbrella.
+// Origin is where a release's changes come from: the Kustomizations of one source together, or an umbrella.
 type Origin struct {
+	From model.Ref
+	// FinishedAt is when it had applied all that may bear on the release.
 	FinishedAt time.Time
-	underWay   bool
 }
 
-// Origin returns the origin that a release's changes come from, if that has finished. It
-// returns nil if something else made the release's change, or may be about to make one.
-func (t *Table) Origin(r *graph.Release) *Origin { return t.recipients[r.Node].origin }
+// Origin is zero if something else made the release's change, or may be about to make one.
+func (t *Table) Origin(r *graph.Release) Origin { return t.recipients[r.Node].origin }
+
+// sourceProgress is how far the Kustomizations of a source have come.
+type sourceProgress struct {
+	seenAt   time.Time
+	underWay bool
+}
 
 func (t *Table) findOrigins() {
-	origins := map[model.Ref]*Origin{}
+	sources := map[model.Ref]sourceProgress{}
 	var unknown []*Deliverer
 	for _, k := range t.graph.Kustomizations {
-		if origins[k.Source] == nil {
-			origins[k.Source] = &Origin{}
-		}
-		origin, d := origins[k.Source], t.Kustomization(k)
-		origin.FinishedAt = model.Latest(origin.FinishedAt, k.Seen)
+		d, progress := t.Kustomization(k), sources[k.Source]
+		progress.seenAt = model.Latest(progress.seenAt, k.Seen)
 		// One that waits for another's Ready comes after it, and not with it.
-		if d.activity == waiting {
-			continue
+		if d.activity != waiting {
+			progress.underWay = progress.underWay || d.State == Pending
+			if d.isNew() && !d.NotReady.Lasting() && k.Stage != model.StageChecking {
+				unknown = append(unknown, d)
+			}
 		}
-		origin.underWay = origin.underWay || d.State == Pending
-		if d.isNew() && !d.NotReady.Lasting() && k.Stage != model.StageChecking {
-			unknown = append(unknown, d)
-		}
+		sources[k.Source] = progress
 	}
-	umbrellas := map[*graph.Release]*Origin{}
+	umbrellas := map[*graph.Release]bool{}
 	for _, r := range t.graph.Releases {
-		if u := r.Parent(); u != nil && umbrellas[u] == nil {
-			umbrellas[u] = &Origin{FinishedAt: u.Seen, underWay: u.Phase != model.PhaseReady || u.Hold != nil}
-		}
+		umbrellas[r.Parent()] = true
 	}
 	reached := t.groupsReached(unknown)
 	for _, r := range t.graph.Releases {
-		if !reached[r.Group] {
-			t.recipients[r.Node].origin = t.originOf(r, origins, umbrellas)
+		u := r.Parent()
+		if u == nil && umbrellas[r] && !r.IsHeld() {
+			u = r // An umbrella has one origin with its children, and with no other release.
+		}
+		switch origin, k := &t.recipients[r.Node].origin, r.Owner; {
+		case u != nil:
+			if !reached[r.Group] && u.Phase == model.PhaseReady && u.Hold == nil && wasApplied(r, u.Seen) {
+				*origin = Origin{u.Ref(), u.Seen}
+			}
+		case k == nil, !t.Kustomization(k).isThroughWith(r), !wasApplied(r, k.Seen):
+		case t.isOutOfOthersReach(r):
+			*origin = Origin{k.Source, k.Seen}
+		case !reached[r.Group] && !sources[k.Source].underWay:
+			*origin = Origin{k.Source, sources[k.Source].seenAt}
 		}
 	}
+}
+
+// isThroughWith is true of a Kustomization that has no more to apply to its release for now.
+func (d *Deliverer) isThroughWith(r *graph.Release) bool {
+	return d.State == Done || d.State == Suspended || d.activity == waiting && !r.IsHeld()
+}
+
+// isOutOfOthersReach is true if only a release's known deliverers can bring it a predecessor, a source or values.
+func (t *Table) isOutOfOthersReach(r *graph.Release) bool {
+	hasNoSupplier := func(values model.Values) bool { return len(t.suppliers[r.ValuesRef(values)]) == 0 }
+	return r.InheritsOnly && r.Chart != nil && !t.Chain(r).Failed && !slices.ContainsFunc(r.Values, hasNoSupplier)
 }
 
 // groupsReached has true for each group that one of the deliverers could apply something in.
@@ -65,27 +88,12 @@ func (t *Table) groupsReached(deliverers []*Deliverer) map[model.Group]bool {
 	return reached
 }
 
-func (t *Table) originOf(r *graph.Release, ofSource map[model.Ref]*Origin, ofUmbrella map[*graph.Release]*Origin) *Origin {
-	var origin *Origin
-	var appliedAt time.Time
-	switch u, held := r.Parent(), r.IsHeld(); {
-	case u != nil:
-		origin, appliedAt = ofUmbrella[u], u.Seen
-	case ofUmbrella[r] != nil && !held:
-		origin = ofUmbrella[r] // An umbrella has one origin with its children, and with no other release.
-	case r.Owner != nil:
-		if d := t.Kustomization(r.Owner); d.State == Done || d.State == Suspended || d.activity == waiting && !held {
-			origin, appliedAt = ofSource[r.Owner.Source], r.Owner.Seen
-		}
-	}
-	if origin == nil || origin.underWay || r.IsHeld() && !wasApplied(r, appliedAt) {
-		return nil
-	}
-	return origin
-}
-
-// wasApplied reports whether a held change came with an apply that had ended at a time: as the release's spec, or as the tag in its source's.
+// wasApplied reports whether a release's held change, if it has one, came with an apply that had ended at a time:
+// as the release's spec, or as the tag in its source's.
 func wasApplied(r *graph.Release, end time.Time) bool {
+	if !r.IsHeld() {
+		return true
+	}
 	if c := r.Chart; r.Hold.ChartOnly && c != nil && c.VersionTag && r.Parent() == nil && c.Kustomization == r.Kustomization {
 		return !c.SpecAt.IsZero() && !c.SpecAt.After(end)
 	}

@@ -119,7 +119,7 @@ type recipient struct {
 	chain    Chain
 	known    []*Deliverer
 	possible []*candidates
-	origin   *Origin
+	origin   Origin
 }
 
 // New works out where every deliverer stands.

@@ -146,7 +146,7 @@ func TestAPossibleDelivererIsWaitedForButNeverBlocks(t *testing.T) {
 	other.Namespaces, other.Stage = []string{"shop"}, model.StageApplying
 	table, app := c.table()
 	assert.Equal(t, other.Ref(), table.Possible(app).Pending.Object)
-	assert.Nil(t, table.Origin(app))
+	assert.Zero(t, table.Origin(app))
 
 	other.Stage = model.StageFailed
 	table, app = c.table()
