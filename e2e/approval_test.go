@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fluxwave/fluxwave/e2e/plane"
 	"github.com/fluxwave/fluxwave/internal/hold"
 	"github.com/fluxwave/fluxwave/internal/order/model"
 )
@@ -63,6 +65,31 @@ func TestOneApprovalTakesACommitThroughEveryLevel(t *testing.T) {
 		e.awaitRefused("first", e.git.deliver(commit("1.1.0", "three")))
 		e.assertPlain("config", "two")
 	})
+}
+
+func anApprovalOutlastsAHoldThatTheWatcherHasNotSeen(t *testing.T, relay *plane.Relay) {
+	e := newEstate(t)
+	commit := func(v string) files {
+		return files{"apps/all.yaml": e.yaml(e.plain("config", v), e.release("db", value(v)))}
+	}
+	e.commitFirst(commit("one"))
+	e.install(e.apps(false))
+	e.awaitCurrent("db")
+	e.close(hold.KeyApproval, "required")
+	revision := e.git.deliver(commit("approved-unseen"))
+	e.awaitRefused("apps", revision)
+
+	resume := relay.Stall("helmreleases", "approved-unseen")
+	defer resume()
+	e.cli(0, "approve", "--revision", model.Commit(revision))
+	e.home.awaitApplied(revision, "apps")
+	applied := time.Now()
+	hasRecord := func() bool { return e.has(&corev1.ConfigMap{}, hold.RecordName) }
+	e.await("the watcher would end the approval", func() bool { return !hasRecord() || e.confirmsSince(applied) })
+	require.True(e, hasRecord())
+	resume()
+	e.awaitRevision(2, "db")
+	e.awaitNoRecord()
 }
 
 func TestOnlyWhatDeletesDataNeedsADestructiveApproval(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,6 +38,7 @@ func TestALateWatchHidesNoPredecessor(t *testing.T) {
 		s.assertNoWarning()
 	})
 	t.Run("nor a freeze", func(t *testing.T) { aFreezeThatTheWatcherHasNotSeenHolds(t, relay) })
+	t.Run("nor an approved change", func(t *testing.T) { anApprovalOutlastsAHoldThatTheWatcherHasNotSeen(t, relay) })
 	t.Run("through two Kustomizations", func(t *testing.T) {
 		s := newStory(t)
 		commit := func(v string) files {
@@ -49,7 +51,7 @@ func TestALateWatchHidesNoPredecessor(t *testing.T) {
 		defer resume()
 		repository.deliverSlowly(commit("unseen"))
 		s.await("the watcher has seen all but db's change", func() bool {
-			return !isHeld(s.get("app")) || isHeld(s.get("db")) && s.confirmsSince(s.get("db").ManagedFields)
+			return !isHeld(s.get("app")) || isHeld(s.get("db")) && s.confirmsSince(s.get("db").ManagedFields[0].Time.Time)
 		})
 		assert.True(t, isHeld(s.get("app")))
 		resume()
@@ -57,12 +59,12 @@ func TestALateWatchHidesNoPredecessor(t *testing.T) {
 	})
 }
 
-// confirmsSince reports whether the watcher has listed the namespace's releases since a write.
-func (s *story) confirmsSince(writes []metav1.ManagedFieldsEntry) bool {
+// confirmsSince reports whether the watcher has listed the namespace's releases since a time.
+func (s *story) confirmsSince(since time.Time) bool {
 	all, err := cluster.Requests()
 	require.NoError(s, err)
 	return slices.ContainsFunc(all, func(r plane.Request) bool {
-		return r.Verb == "list" && r.Object.Resource == "helmreleases" && r.Object.Namespace == s.ns && r.At.After(writes[0].Time.Time)
+		return r.Verb == "list" && r.Object.Resource == "helmreleases" && r.Object.Namespace == s.ns && r.At.After(since)
 	})
 }
 

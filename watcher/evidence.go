@@ -93,8 +93,13 @@ func (q *evidenceReader) pursue(ctx context.Context, d *order.Decision) {
 			confirmed[r.Key] = q.evidence.Confirmed[r.Key]
 		}
 	}
+	for _, write := range d.Writes {
+		if key := write.Object.Key; write.Action == order.ActionRecord {
+			confirmed[key] = q.evidence.Confirmed[key]
+		}
+	}
 	q.evidence.Confirmed = confirmed
-	if len(d.NeededEvidence.Releases) > 0 && !q.confirming {
+	if len(d.NeededEvidence.Unconfirmed) > 0 && !q.confirming {
 		q.confirming = true
 		go q.confirmView(ctx, d.NeededEvidence)
 	}
@@ -132,8 +137,8 @@ func (q *evidenceReader) confirmView(ctx context.Context, needed order.NeededEvi
 	}
 	q.note(func() {
 		q.evidence.Failure = ""
-		for _, release := range needed.Releases {
-			q.evidence.Confirmed[release] = asOf
+		for _, key := range needed.Unconfirmed {
+			q.evidence.Confirmed[key] = asOf
 		}
 	})
 	time.AfterFunc(min(confirmRest*time.Since(asOf), longestRest), func() { q.note(func() { q.confirming = false }) })

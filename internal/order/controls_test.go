@@ -244,7 +244,7 @@ func TestAViewIsConfirmedAheadOnlyForASlotThatWillComeFree(t *testing.T) {
 		w.add("other", lifted, c.holder)
 		w.add("db", inWave(0), held)
 		w.add("app", inWave(1), held)
-		assert.Equal(t, c.confirms, len(w.decide(time.Minute).NeededEvidence.Releases) > 0, name)
+		assert.Equal(t, c.confirms, len(w.decide(time.Minute).NeededEvidence.Unconfirmed) > 0, name)
 	}
 }
 

@@ -105,20 +105,18 @@ func (p *pass) conclude() *Decision {
 	if p.ManageKustomizations {
 		out.Kustomizations = p.kustomizationResults(out.Results)
 	}
-	out.NeededEvidence, out.Blocked = p.neededEvidence(), p.blockages()
 	out.add(p.refreshes()...)
 	out.add(p.resumeRefused()...)
 	out.add(p.waker.writes()...)
 	hurries, toRead := p.hurryChecks()
 	out.add(hurries...)
 	out.ReadChecks = toRead
-	records, grantEnd := p.keepRecords()
+	records, unconfirmed := p.keepRecords()
 	out.add(records...)
-	out.Refusals = p.refusals
+	out.NeededEvidence, out.Blocked, out.Refusals = p.neededEvidence(unconfirmed), p.blockages(), p.refusals
 	for _, r := range p.refusals {
 		out.recheckAt(r.ChangesAt)
 	}
-	out.recheckAt(grantEnd)
 	out.Findings = append(out.Findings, p.graph.LintGroups()...)
 	return out.Decision
 }

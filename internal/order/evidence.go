@@ -14,9 +14,9 @@ const maxScopes = 4
 
 // NeededEvidence is the evidence that a decision lacks.
 type NeededEvidence struct {
-	// Releases wait for a confirmation, which must cover Scopes.
-	Releases []model.Key
-	Scopes   []Scope
+	// Unconfirmed wait for a confirmation, which must cover Scopes. They are keys of [model.Evidence.Confirmed].
+	Unconfirmed []model.Key
+	Scopes      []Scope
 	// Writes are all that held releases wait for, stored or not.
 	Writes []model.ValuesWrite
 }
@@ -39,16 +39,20 @@ func (h heldRelease) stored() answer {
 // unconfirmed returns a cause unless the view is known to have been whole at a time.
 // It never runs out: on a view that may be stale, the watcher decides nothing.
 func (h heldRelease) unconfirmed(asOf time.Time) *model.Cause {
-	evidence := h.snapshot.Evidence
-	if evidence == nil || !evidence.Confirmed[h.Key].Before(asOf) {
+	if h.isConfirmed(h.Key, asOf) {
 		return nil
 	}
 	cause := h.Because(model.ReasonUnconfirmed, model.Ref{})
-	cause.Message = evidence.Failure
+	cause.Message = h.snapshot.Evidence.Failure
 	return cause
 }
 
-func (p *pass) neededEvidence() (needed NeededEvidence) {
+func (f *facts) isConfirmed(key model.Key, asOf time.Time) bool {
+	return f.snapshot.Evidence == nil || !f.snapshot.Evidence.Confirmed[key].Before(asOf)
+}
+
+// neededEvidence takes the records whose grants wait for a confirmation to end.
+func (p *pass) neededEvidence(records []model.Key) (needed NeededEvidence) {
 	scopes := map[model.Kind]map[string]bool{}
 	add := func(kind model.Kind, namespace string) {
 		if scopes[kind] == nil {
@@ -56,15 +60,20 @@ func (p *pass) neededEvidence() (needed NeededEvidence) {
 		}
 		scopes[kind][namespace] = true
 	}
+	for _, record := range records {
+		needed.Unconfirmed = append(needed.Unconfirmed, record)
+		add(model.KindHelmRelease, record.Namespace)
+		add(model.KindKustomization, "")
+	}
 	for i := range p.releases {
 		r := &p.releases[i]
 		if r.IsHeld() && !p.reached(r.Hold.Renewed.Add(model.WriteTimeout)) {
 			needed.Writes = append(needed.Writes, r.Hold.AwaitsValues...)
 		}
 		if r.verdict.needsConfirmation {
-			needed.Releases = append(needed.Releases, r.Key)
+			needed.Unconfirmed = append(needed.Unconfirmed, r.Key)
 		}
-		if p.demands[r.Node].confirmation {
+		if p.demands[r.Node].confirmation || slices.Contains(records, model.Key{Namespace: r.Namespace}) {
 			r.addScopes(add)
 		}
 	}

@@ -21,14 +21,14 @@ func TestALiftNeedsAViewThatWasWholeOnceTheGroupHadSettled(t *testing.T) {
 	w.add("other/unrelated")
 	w.confirm("app", time.Second-1)
 
-	assert.Empty(t, w.decide(time.Second-1).NeededEvidence.Releases, "it is too early to ask")
+	assert.Empty(t, w.decide(time.Second-1).NeededEvidence.Unconfirmed, "it is too early to ask")
 	needed := w.decide(time.Second).NeededEvidence
-	assert.Equal(t, []model.Key{key("app")}, needed.Releases, "it is asked for while db works")
+	assert.Equal(t, []model.Key{key("app")}, needed.Unconfirmed, "it is asked for while db works")
 	assert.Subset(t, needed.Scopes, []Scope{{model.KindHelmRelease, "shop"}, {model.KindHelmChart, "shop"}, {model.KindHelmRepository, "charts"}})
 	assert.NotContains(t, needed.Scopes, Scope{model.KindHelmRelease, "other"})
 
 	stalled(db)
-	assert.Empty(t, w.decide(time.Hour).NeededEvidence.Releases, "behind a failure, the cluster is at rest")
+	assert.Empty(t, w.decide(time.Hour).NeededEvidence.Unconfirmed, "behind a failure, the cluster is at rest")
 
 	db.Status, db.Seen = model.Status{Phase: model.PhaseReady, Observed: true, Ready: true, Attempted: "1.0.0"}, at(time.Hour)
 	assert.Equal(t, model.ReasonUnconfirmed, w.decide(2*time.Hour).of("app").Cause.Reason, "no timeout takes its place")

@@ -48,10 +48,11 @@ func (p *pass) resumeRefused() (writes []*planned) {
 	return writes
 }
 
-// keepRecords brings each namespace's record up to date. It also returns when a grant may next end.
-func (p *pass) keepRecords() (writes []*planned, recheckAt time.Time) {
+// keepRecords brings each namespace's record up to date. A grant ends only in a confirmed view, since a
+// late watch would hide a hold that it has yet to let go. The records that wait for that are returned too.
+func (p *pass) keepRecords() (writes []*planned, unconfirmed []model.Key) {
 	if !p.snapshot.Watched[model.KindRecord] {
-		return nil, recheckAt
+		return nil, nil
 	}
 	records := map[string]*model.Record{}
 	maps.Copy(records, p.snapshot.Records)
@@ -61,22 +62,26 @@ func (p *pass) keepRecords() (writes []*planned, recheckAt time.Time) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(records)) {
-		record := records[name]
+		record, key := records[name], model.Key{Namespace: name}
 		edit := model.RecordEdit{Waiting: p.waitingIn(name, record.Waiting)}
 		for _, g := range record.Grants {
-			if end, ends := p.endOfGrant(name, g); ends && p.reached(end) {
+			switch end, ends := p.endOfGrant(name, g); {
+			case !ends:
+			case !p.reached(end):
+				writes = append(writes, &planned{due: end})
+			case p.isConfirmed(key, end):
 				edit.Ended = append(edit.Ended, g.ID)
-			} else if ends {
-				recheckAt = model.Soonest(p.now, recheckAt, end)
+			default:
+				unconfirmed = append(unconfirmed, key)
 			}
 		}
 		edit.Empty = len(edit.Waiting) == 0 && len(edit.Ended) == len(record.Grants)
 		if edit.Empty && record.Version != "" || len(edit.Ended) > 0 || len(edit.Waiting)+len(record.Waiting) > 0 && !reflect.DeepEqual(edit.Waiting, record.Waiting) {
-			object := model.Ref{Kind: model.KindRecord, Key: model.Key{Namespace: name}}
+			object := model.Ref{Kind: model.KindRecord, Key: key}
 			writes = append(writes, &planned{Write: Write{Object: object, Version: record.Version, Action: ActionRecord, Record: &edit}})
 		}
 	}
-	return writes, recheckAt
+	return writes, unconfirmed
 }
 
 // maxRecordedEdits keeps a record far below the size that a ConfigMap may have.
@@ -126,8 +131,6 @@ func (p *pass) endOfGrant(namespace string, g *model.Grant) (end time.Time, ends
 			continue
 		case d.State == delivery.Pending, k.Refused.Any() && k.Built != k.Attempted:
 			return end, false // A later commit may yet build to the manifests that were seen.
-		case served && k.Stage == model.StageChecking && slices.Contains(k.Namespaces, namespace):
-			return end, false // It may wait for a hold that the watch of releases has yet to show.
 		case served && !hasApplied(k) && (d.State != delivery.Failed || d.Failure.IsControl() || slices.Contains(k.Namespaces, namespace)):
 			return end, false
 		}

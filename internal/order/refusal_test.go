@@ -190,13 +190,19 @@ func TestAGrantOutlastsAPassThatWasCutShort(t *testing.T) {
 	assert.False(t, w.record(time.Minute))
 }
 
-func TestAGrantOutlastsAHealthCheckThatMayAwaitAHoldNotYetSeen(t *testing.T) {
+func TestAGrantEndsOnlyInAViewThatWouldShowItsHolds(t *testing.T) {
 	w, first, second := refusedWorld(model.Controls{NeedsApproval: true})
 	w.Records["shop"] = &model.Record{Version: "1", Grants: []*model.Grant{{ID: "g", Revision: "r2", At: epoch}}}
-	first.Stage, first.Applied, first.Refused = model.StageReady, "r2", model.Refused{}
-	second.Stage, second.Attempted = model.StageChecking, "r2"
+	for _, k := range []*model.Kustomization{first, second} {
+		k.Stage, k.Attempted, k.Applied, k.Refused = model.StageReady, "r2", "r2", model.Refused{}
+	}
+	record := model.Key{Namespace: "shop"}
+	w.Evidence = &model.Evidence{Confirmed: map[model.Key]time.Time{record: epoch}}
 	assert.False(t, w.record(time.Minute))
+	needed := w.decide(time.Minute).NeededEvidence
+	assert.Equal(t, []model.Key{record}, needed.Unconfirmed)
+	assert.Contains(t, needed.Scopes, Scope{model.KindHelmRelease, "shop"})
 
-	second.Stage = model.StageUnhealthy
+	w.Evidence.Confirmed[record] = at(time.Minute)
 	assert.True(t, w.record(time.Minute))
 }

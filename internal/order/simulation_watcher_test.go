@@ -67,7 +67,7 @@ func (s *simulation) readEvidence(needed NeededEvidence) {
 			}
 		})
 	}
-	if len(needed.Releases) > 0 && !w.confirming {
+	if len(needed.Unconfirmed) > 0 && !w.confirming {
 		end := s.now.Add(s.upTo(50 * time.Millisecond))
 		for _, scope := range needed.Scopes {
 			end = model.Latest(end, w.deliveredAt[scope.Kind])
@@ -75,7 +75,7 @@ func (s *simulation) readEvidence(needed NeededEvidence) {
 		w.confirming, s.wroteAt = true, s.now
 		learn(end, func() {
 			w.confirming = false
-			for _, key := range needed.Releases {
+			for _, key := range needed.Unconfirmed {
 				w.evidence.Confirmed[key] = asOf
 			}
 		})

@@ -5,8 +5,8 @@ import "time"
 // Evidence is what the watcher has read from the API server itself. A watch may
 // run seconds late, and shows no write that is still in admission.
 type Evidence struct {
-	// Confirmed has, for a held release, a time such that the snapshot shows every
-	// earlier write that bears on it.
+	// Confirmed has, for a held release or a namespace's record, a time such that the snapshot
+	// shows every earlier write that bears on it. A record's key has no name.
 	Confirmed map[Key]time.Time
 	// Stored has the time at which each write to a ConfigMap was found stored.
 	Stored map[ValuesWrite]time.Time
