@@ -13,7 +13,7 @@ import (
 const CheckSlack = time.Second
 
 func (t *Table) addKustomizations() {
-	t.cycles = map[model.Ref][]*graph.Kustomization{}
+	t.cycles, t.progressAt = map[model.Ref][]*graph.Kustomization{}, map[string]time.Time{}
 	for _, k := range t.graph.Kustomizations {
 		if k.Cycle != nil && !slices.ContainsFunc(k.Cycle, func(other *graph.Kustomization) bool { return other.Source != k.Source }) {
 			t.cycles[k.Source] = k.Cycle
@@ -27,14 +27,7 @@ func (t *Table) addKustomizations() {
 		d.Outdated = t.outdated(k.Artifact)
 		d.Failure = failureOf(d)
 		d.State, d.activity = stateOf(k, d)
-		if t.progressAt = model.Latest(t.progressAt, k.Seen); k.Stage == model.StageApplying && d.State != Suspended {
-			t.progressAt = model.Latest(t.progressAt, t.now)
-		}
-		for _, n := range k.MaybeChecked {
-			if r := t.graph.ReleaseAt(n); k.Stage == model.StageChecking && r != nil && r.Passes() {
-				t.progressAt = model.Latest(t.progressAt, r.Seen.Add(CheckSlack))
-			}
-		}
+		t.progressAt[k.Shard] = model.Latest(t.progressAt[k.Shard], t.progressOf(d))
 	}
 	for _, k := range t.graph.Kustomizations {
 		d := t.Kustomization(k)
@@ -43,6 +36,21 @@ func (t *Table) addKustomizations() {
 		}
 		d.Wait, d.Last = t.waitForKustomization(d), t.lastApply(k)
 	}
+}
+
+// progressOf is when a Kustomization last gave a sign that its worker will come free.
+func (t *Table) progressOf(d *Deliverer) time.Time {
+	k := d.Kustomization
+	at := k.Seen
+	if k.Stage == model.StageApplying && d.State != Suspended {
+		at = model.Latest(at, t.now)
+	}
+	for _, n := range k.MaybeChecked {
+		if r := t.graph.ReleaseAt(n); k.Stage == model.StageChecking && r != nil && r.Passes() {
+			at = model.Latest(at, r.Seen.Add(CheckSlack))
+		}
+	}
+	return at
 }
 
 // addKustomization finds why a Kustomization isn't Ready, after doing so for the dependencies that it waits for.
@@ -243,9 +251,9 @@ func (t *Table) waitForKustomization(d *Deliverer) model.Wait {
 // QueuedSince is since when a Kustomization has had work to do, with no sign of a worker coming free.
 func (t *Table) QueuedSince(k *graph.Kustomization) time.Time {
 	if k.Artifact == nil {
-		return t.progressAt
+		return t.progressAt[k.Shard]
 	}
-	return model.Latest(t.progressAt, k.Artifact.Revised)
+	return model.Latest(t.progressAt[k.Shard], k.Artifact.Revised)
 }
 
 // lastApply is zero until a Kustomization has taken up its source's present revision.

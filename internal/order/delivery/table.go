@@ -107,8 +107,8 @@ type Table struct {
 	cycles map[model.Ref][]*graph.Kustomization
 	// consumers has the releases that the webhook would hold for a write to each Secret.
 	consumers map[model.Ref][]*graph.Release
-	// progressAt is when kustomize-controller last showed progress.
-	progressAt time.Time
+	// progressAt is when each shard of kustomize-controller last showed progress.
+	progressAt map[string]time.Time
 	// possible has the possible deliverers of all held releases.
 	possible []*candidates
 	deadlocks

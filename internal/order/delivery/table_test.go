@@ -152,3 +152,13 @@ func TestAPossibleDelivererIsWaitedForButNeverBlocks(t *testing.T) {
 	table, app = c.table()
 	assert.Equal(t, Outlook{Undelivered: app.Because(model.ReasonKustomizationFailed, other.Ref())}, table.Possible(app))
 }
+
+func TestOnlyItsOwnShardShowsThatAWorkerMayComeFree(t *testing.T) {
+	for shard, progresses := range map[string]bool{"": true, "other": false} {
+		c := newCluster()
+		queued, busy := c.kustomization("queued"), c.kustomization("busy")
+		busy.Stage, busy.Shard = model.StageApplying, shard
+		table, _ := c.table()
+		assert.Equal(t, progresses, table.QueuedSince(table.graph.Kustomization(queued.Key)).Equal(table.now), "shard %q", shard)
+	}
+}
