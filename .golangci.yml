@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, node]
+  build-tags: [e2e, node, kustomize_disable_go_plugin_support]
   timeout: 15m
 linters:
   default: standard

@@ -14,6 +14,10 @@ include $(wildcard hack/*.mk)
 # The compiler and the control plane trade memory for CPU. The webhook and the watcher don't get the variable.
 build tools plane-tools unit-plain unit-race e2e vet: export GOGC ?= 400
 
+# kustomize's loader of Go plugins is never used, and doubles the time of each link.
+TAGS := kustomize_disable_go_plugin_support
+build tools plane-tools unit-plain unit-race e2e: export GOFLAGS += -tags=$(TAGS)
+
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sort | awk -F':.*## ' '{printf "  %-12s %s\n", $$1, $$2}'
 
@@ -43,7 +47,7 @@ unit-race:
 E2E_PACKAGES ?= ./e2e/chaos $(sort $(dir $(shell grep -rl '^//go:build e2e' ./e2e)))
 
 e2e: tools ## Run the scenarios on a local control plane (RUN=regexp picks some)
-	$(GO_TEST) -tags e2e -count=1 -timeout 25m -p 1 -parallel 8 -run '$(RUN)' $(E2E_FLAGS) $(E2E_PACKAGES)
+	$(GO_TEST) -tags e2e,$(TAGS) -count=1 -timeout 25m -p 1 -parallel 10 -run '$(RUN)' $(E2E_FLAGS) $(E2E_PACKAGES)
 
 demo: plane-tools ## Roll out examples/ on a local control plane (KEEP=1 leaves it running)
 	go run ./e2e/demo $(if $(KEEP),--keep)
@@ -67,4 +71,4 @@ lint: $(FLUXWAVE_TOOLS)/bin/golangci-lint ## Run golangci-lint on all code, test
 	golangci-lint run ./...
 
 vet: ## Run go vet
-	go vet -tags e2e,node ./...
+	go vet -tags e2e,node,$(TAGS) ./...
