@@ -67,7 +67,7 @@ func TestOneApprovalTakesACommitThroughEveryLevel(t *testing.T) {
 	})
 }
 
-func anApprovalOutlastsAHoldThatTheWatcherHasNotSeen(t *testing.T, relay *plane.Relay) {
+func anApprovalOutlastsAHoldThatTheWatcherHasNotSeen(t *testing.T, relay *plane.Relay, awaitTurn func()) {
 	e := newEstate(t)
 	commit := func(v string) files {
 		return files{"apps/all.yaml": e.yaml(e.plain("config", v), e.release("db", value(v)))}
@@ -79,6 +79,7 @@ func anApprovalOutlastsAHoldThatTheWatcherHasNotSeen(t *testing.T, relay *plane.
 	revision := e.git.deliver(commit("approved-unseen"))
 	e.awaitRefused("apps", revision)
 
+	awaitTurn()
 	resume := relay.Stall("helmreleases", "approved-unseen")
 	defer resume()
 	e.cli(0, "approve", "--revision", model.Commit(revision))

@@ -16,12 +16,13 @@ import (
 )
 
 // aFreezeThatTheWatcherHasNotSeenHolds needs the watcher behind a relay.
-func aFreezeThatTheWatcherHasNotSeenHolds(t *testing.T, relay *plane.Relay) {
+func aFreezeThatTheWatcherHasNotSeenHolds(t *testing.T, relay *plane.Relay, awaitTurn func()) {
 	s, elsewhere := newStory(t), newStory(t)
 	s.apply(s.release("db", wave(0), with(values{Workload: true})), s.release("app", wave(1)), s.release("waits", dependsOn(elsewhere.ns+"/later"), annotated(hold.KeyGroup, "apart")))
 	s.awaitWaiting("app", 1, s.ns+"/db")
 	s.awaitRelease("waits", "is let go", func(r *helmv2.HelmRelease) bool { return !isHeld(r) })
 
+	awaitTurn()
 	resume := relay.Stall("namespaces", "an unseen freeze")
 	defer resume()
 	s.cli(0, "freeze", "--reason", "an unseen freeze")

@@ -18,14 +18,14 @@ import (
 const plainDeployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: %s, name: web}, spec: {selector: {matchLabels: {app: web}},
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: "web:%s"}]}}}}`
 
-// It runs alone, since it gives kustomize-controller the feature gate. There is no Deployment that would tell the watcher so.
-func TestAHealthCheckIsEndedOnceItWouldPass(t *testing.T) {
+// There is no Deployment that would tell the watcher of the feature gate.
+func aHealthCheckIsEndedOnceItWouldPass(t *testing.T, restart outage) {
 	s := newStory(t)
-	s.reconfigure(cluster.KustomizeController, "--feature-gates="+flux.CancelGate+"=true")
-	s.restart(cluster.Watcher, func() {}) // It may have found the gate off.
+	s.useKustomizeShard("--feature-gates=" + flux.CancelGate + "=true")
 	git := s.newGit("git", s.plainFolders("", "db"))
 	s.apply(git.kustomization("db"))
 	s.awaitApplied("", "db")
+	restart.pass()
 
 	// A check that is about to look by itself gets no request, so it may take another commit.
 	for revision := 1; len(s.events("db", meta.HealthCheckCanceledReason)) == 0 && revision <= 8; revision++ {

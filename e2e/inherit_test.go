@@ -111,9 +111,9 @@ func TestAFailureHoldsOnlyTheChangesThatInheritIt(t *testing.T) {
 	s.awaitRevision(2, "app")
 }
 
-func TestTwentyKustomizationsInHealthChecksShareFourWorkers(t *testing.T) {
+func twentyHealthChecksShareFourWorkers(t *testing.T, restart outage) {
 	s := newStory(t)
-	s.useFourKustomizeWorkers()
+	s.useKustomizeShard()
 	var names []string
 	commit := func(v string) files {
 		var releases []*helmv2.HelmRelease
@@ -132,6 +132,7 @@ func TestTwentyKustomizationsInHealthChecksShareFourWorkers(t *testing.T) {
 	}
 	s.install(names, kustomizations...)
 
+	restart.pass()
 	s.awaitApplied(git.deliver(commit("new")), names...)
 	for i := 1; i < len(names); i += 2 {
 		s.assertOrder(2, names[0], names[i])

@@ -127,9 +127,9 @@ func TestAKustomizationChainAgainstTheWavesDeliversAFix(t *testing.T) {
 	s.awaitApplied(revision, "w0")
 }
 
-func TestMoreWaitingKustomizationsThanWorkers(t *testing.T) {
+func moreKustomizationsWaitThanThereAreWorkers(t *testing.T, whileDown outage) {
 	s := newStory(t)
-	s.useFourKustomizeWorkers()
+	s.useKustomizeShard()
 	names := waveNames(5)
 	git := s.newGit("git", s.folders(s.waves(5)...))
 	// The lowest wave's has a dependency, so that it is the one left without a worker.
@@ -144,7 +144,7 @@ func TestMoreWaitingKustomizationsThanWorkers(t *testing.T) {
 	s.patch(first, `{"spec": {"suspend": true}}`)
 
 	var revision string
-	s.restart(cluster.Watcher, func() {
+	whileDown(func() {
 		revision = git.deliver(s.folders(s.waves(5, value("new"))...))
 		s.await("four releases are held", func() bool {
 			return !slices.ContainsFunc(names[1:], func(name string) bool { return !isHeld(s.get(name)) })

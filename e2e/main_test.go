@@ -66,7 +66,7 @@ func runSuite(m *testing.M) error {
 var spareWorkers = plane.FluxFlags{
 	Source:    []string{"--concurrent=8"},
 	Helm:      []string{"--concurrent=8"},
-	Kustomize: []string{"--concurrent=20"},
+	Kustomize: []string{"--concurrent=20", plane.LeaveShards},
 }
 
 // keepsWorkers is t.Parallel for a story that needs spareWorkers. On a cluster that was attached to, it runs alone.

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -16,7 +15,6 @@ import (
 
 	eventv1 "github.com/fluxcd/pkg/apis/event/v1beta1"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/fluxwave/fluxwave/e2e/plane"
 	"github.com/fluxwave/fluxwave/internal/hold"
@@ -74,17 +72,11 @@ func (c *chat) revision(reason string) (revision string) {
 	return revision
 }
 
-func TestAnAlertDeliversOurEvents(t *testing.T) {
-	needsLocalPlane(t)
+func anAlertDeliversOurEvents(t *testing.T, controller *plane.Process, restart outage) {
 	s, chat := newStory(t, hold.KeyApproval, "required"), &chat{}
 	provider := httptest.NewServer(chat)
 	defer provider.Close()
 	s.mustRun(fmt.Sprintf(alert, provider.URL), "kubectl", "apply", "-f", "-")
-	controller, address, err := cluster.StartNotificationController(context.Background())
-	require.NoError(t, err)
-	defer controller.Kill()
-	s.reconfigure(cluster.Webhook, "--events-addr="+address)
-	s.reconfigure(cluster.Watcher, "--events-addr="+address, "--stuck-after=1s")
 	awaitMessage := func(reason, text string) {
 		s.await("the chat has "+reason+": "+text, func() bool {
 			return slices.ContainsFunc(chat.with(reason), func(message string) bool { return strings.Contains(message, text) })
@@ -132,7 +124,7 @@ func TestAnAlertDeliversOurEvents(t *testing.T) {
 
 	wrong := httptest.NewServer(http.NotFoundHandler())
 	defer wrong.Close()
-	s.reconfigure(cluster.Webhook, "--events-addr="+wrong.URL)
+	restart(func() { cluster.Webhook.Args = append(cluster.Webhook.Args, "--events-addr="+wrong.URL) })
 	s.control(hold.KeyApproval, "required")
 	s.apply(s.release("cache", wave(1), value("last")))
 	s.awaitControl("cache", "approval")

@@ -3,7 +3,11 @@
 package e2e
 
 import (
+	"context"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/fluxwave/fluxwave/e2e/plane"
 )
@@ -14,11 +18,41 @@ func TestWhileTheWebhookIsDown(t *testing.T) {
 	shareOutage(t, []*plane.Process{cluster.Webhook}, map[string]func(*testing.T, outage){
 		"only changes to releases are refused":     onlyChangesToReleasesAreRefused,
 		"a chart that gets past it is reported":    aChartThatGetsPastTheWebhookIsReported,
-		"and needs a new approval":                 aChartThatGetsPastTheWebhookNeedsANewApproval,
 		"nothing gets past a control":              nothingGetsPastAControlWhileTheWebhookIsDown,
 		"a commit that changes no release applies": aCommitThatChangesNoReleaseApplies,
 		"an observed namespace is only watched":    anObservedNamespaceIsOnlyWatched,
 		"check finds it down":                      checkFindsTheWebhookDown,
+	})
+}
+
+func TestWhileTheWatcherIsDown(t *testing.T) {
+	if plane.Existing() { // The others are skipped there.
+		t.Run("twenty health checks share four workers", func(t *testing.T) { twentyHealthChecksShareFourWorkers(t, func(func()) {}) })
+	}
+	shareOutage(t, []*plane.Process{cluster.Watcher}, map[string]func(*testing.T, outage){
+		"more Kustomizations wait than there are workers": moreKustomizationsWaitThanThereAreWorkers,
+		"twenty health checks share four workers":         twentyHealthChecksShareFourWorkers,
+		"a health check is ended once it would pass":      aHealthCheckIsEndedOnceItWouldPass,
+	})
+}
+
+// No story minds the settings that are there for another.
+func TestWithOtherSettings(t *testing.T) {
+	s := newStory(t)
+	s.turnSecretsOff()
+	controller, address, err := cluster.StartNotificationController(context.Background())
+	require.NoError(t, err)
+	defer controller.Kill()
+	s.reconfigure(cluster.Webhook, "--events-addr="+address)
+	s.reconfigure(cluster.Watcher, "--events-addr="+address, "--stuck-after=1s", "--kustomizations=false")
+
+	shareOutage(t, []*plane.Process{cluster.Webhook}, map[string]func(*testing.T, outage){
+		"an Alert delivers our Events":             func(t *testing.T, restart outage) { anAlertDeliversOurEvents(t, controller, restart) },
+		"a lasting hold is reported as stuck":      beforehand(aLastingHoldIsReportedAsStuck),
+		"no Kustomization is woken":                beforehand(func(t *testing.T) { assert.Empty(t, newStory(t).awaitWoken()) }),
+		"a Secret that was never held is reported": beforehand(aSecretThatWasNeverHeldIsReported),
+		"a changed Secret is not current":          beforehand(func(t *testing.T) { newStory(t).assertAChangedSecretIsNotCurrent() }),
+		"nor where the namespace is not enabled":   beforehand(func(t *testing.T) { newPlainStory(t).assertAChangedSecretIsNotCurrent() }),
 	})
 }
 
@@ -27,13 +61,14 @@ func TestAcrossARestart(t *testing.T) {
 		t.Run("a hundred releases cause one refresh", aHundredReleasesCauseOneRefresh)
 	}
 	shareOutage(t, []*plane.Process{cluster.Webhook, cluster.Watcher}, map[string]func(*testing.T, outage){
-		"an approval comes before the turn":   anApprovalComesBeforeTheTurn,
-		"a later change needs a new approval": aLaterChangeNeedsANewApproval,
-		"a freeze lets Helm finish":           aFreezeLetsHelmFinish,
-		"a slip holds":                        aSlipHolds,
-		"a health check times out meanwhile":  aHealthCheckTimesOutMeanwhile,
-		"controls add up":                     controlsAddUp,
-		"a window is changed meanwhile":       aWindowIsChangedMeanwhile,
+		"an approval comes before the turn":        anApprovalComesBeforeTheTurn,
+		"a later change needs a new approval":      aLaterChangeNeedsANewApproval,
+		"so does a chart that gets past meanwhile": aChartThatGetsPastTheWebhookNeedsANewApproval,
+		"a freeze lets Helm finish":                aFreezeLetsHelmFinish,
+		"a slip holds":                             aSlipHolds,
+		"a health check times out meanwhile":       aHealthCheckTimesOutMeanwhile,
+		"controls add up":                          controlsAddUp,
+		"a window is changed meanwhile":            aWindowIsChangedMeanwhile,
 
 		"every way round a control takes the verb": everyWayRoundAControlTakesTheVerb,
 
@@ -45,7 +80,7 @@ func TestAcrossARestart(t *testing.T) {
 
 		"a stalled release gets one fresh attempt": aStalledReleaseGetsOneFreshAttempt,
 
-		// This one fills the controllers' queues, which a story about timing couldn't bear. It ends before the restart.
-		"a hundred releases cause one refresh": func(t *testing.T, _ outage) { aHundredReleasesCauseOneRefresh(t) },
+		// This one fills the controllers' queues, which a story about timing couldn't bear.
+		"a hundred releases cause one refresh": beforehand(aHundredReleasesCauseOneRefresh),
 	})
 }

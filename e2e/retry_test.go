@@ -91,10 +91,8 @@ func TestAForceIsCarriedToTheLift(t *testing.T) {
 	})
 }
 
-func TestALastingHoldIsReportedAsStuck(t *testing.T) {
-	needsLocalPlane(t)
+func aLastingHoldIsReportedAsStuck(t *testing.T) {
 	s := newStory(t)
-	s.reconfigure(cluster.Watcher, "--stuck-after=1s")
 	s.block(s.release("app", wave(0)))
 	s.awaitEvent("blocker", "Stuck", "blocker: install failed")
 	assert.Len(t, s.series(cluster.Watcher, "fluxwave_stuck", "release", s.ns+"/app", "reason", "Failed", "root", s.ns+"/blocker"), 1)

@@ -83,57 +83,56 @@ func TestASecretThatIsRotatedByHandIsDeployedInOrder(t *testing.T) {
 	s.assertNoWarning()
 }
 
-func TestASecretThatAnotherWebhookKeepsIsWaitedFor(t *testing.T) {
+// stallSecret returns once db waits for a write to its Secret, and has outlasted another release's hold.
+func (s *story) stallSecret(write func()) (resume func()) {
+	resume = s.stallUpdate("secrets", "values", func() error {
+		return cluster.Client.Update(s.ctx, s.valuesSecret("values", "dry"), client.DryRunAll)
+	}, write)
+	s.awaitRelease("db", "is held", isStoppedByItsHold)
+	newStory(s.T).letTheWatcherDecide("probe")
+	assert.True(s, isHeld(s.get("db")))
+	return resume
+}
+
+func TestASecretFromGitIsWaitedForInAnotherWebhook(t *testing.T) {
 	t.Parallel()
-	// stall returns once db waits for a write to its Secret, and has outlasted another release's hold.
-	stall := func(s *story, write func()) (resume func()) {
-		resume = s.stallUpdate("secrets", "values", func() error {
-			return cluster.Client.Update(s.ctx, s.valuesSecret("values", "dry"), client.DryRunAll)
-		}, write)
-		s.awaitRelease("db", "is held", isStoppedByItsHold)
-		newStory(s.T).letTheWatcherDecide("probe")
-		assert.True(s, isHeld(s.get("db")))
-		return resume
-	}
-	t.Run("from Git", func(t *testing.T) {
-		t.Parallel()
-		s := newStory(t)
-		commit := func(v string) files {
-			return files{
-				"secrets/values.yaml": s.yaml(s.valuesSecret("values", v)),
-				"apps/all.yaml":       s.yaml(s.release("db", wave(0), valuesFrom("Secret", "values")), s.release("app", wave(1), value(v))),
-			}
+	s := newStory(t)
+	commit := func(v string) files {
+		return files{
+			"secrets/values.yaml": s.yaml(s.valuesSecret("values", v)),
+			"apps/all.yaml":       s.yaml(s.release("db", wave(0), valuesFrom("Secret", "values")), s.release("app", wave(1), value(v))),
 		}
-		git := s.newGitWithNamespace("git", commit("hunter1"))
-		s.apply(noWait(git.kustomization("secrets")), noWait(git.kustomization("apps")))
-		s.awaitRevision(1, "db", "app")
+	}
+	git := s.newGitWithNamespace("git", commit("hunter1"))
+	s.apply(noWait(git.kustomization("secrets")), noWait(git.kustomization("apps")))
+	s.awaitRevision(1, "db", "app")
 
-		resume := stall(s, func() { git.deliver(commit("hunter2")) })
-		assert.Regexp(t, `^Secret/values=\d+@`+s.ns+`/secrets$`, s.get("db").Annotations[hold.KeyAwaitsValues])
-		resume()
-		s.assertOrder(2, "db", "app")
-		s.assertDeployed("db", "1.0.0", "hunter2")
-		s.assertNoWarning()
-	})
-	// Nothing shows the end of this write, so it gets all of the other webhook's 30 s.
-	t.Run("by hand", func(t *testing.T) {
-		t.Parallel()
-		s := newStory(t)
-		s.apply(s.valuesSecret("values", "hunter1"), s.release("db", wave(0), valuesFrom("Secret", "values")), s.release("app", wave(1)))
-		s.awaitRevision(1, "db", "app")
+	resume := s.stallSecret(func() { git.deliver(commit("hunter2")) })
+	assert.Regexp(t, `^Secret/values=\d+@`+s.ns+`/secrets$`, s.get("db").Annotations[hold.KeyAwaitsValues])
+	resume()
+	s.assertOrder(2, "db", "app")
+	s.assertDeployed("db", "1.0.0", "hunter2")
+	s.assertNoWarning()
+}
 
-		var writing errgroup.Group
-		resume := stall(s, func() {
-			writing.Go(func() error { return cluster.Client.Update(s.ctx, s.valuesSecret("values", "hunter2")) })
-		})
-		s.apply(s.release("app", wave(1), value("new")))
-		s.awaitEvent("db", "Waiting", "Secret "+s.ns+"/values has yet to be stored")
-		resume()
-		require.NoError(t, writing.Wait())
-		s.assertOrder(2, "db", "app")
-		s.assertDeployed("db", "1.0.0", "hunter2")
-		s.assertNoWarning()
+// Nothing shows the end of this write, so it gets all of the other webhook's 30 s.
+func TestASecretByHandIsWaitedForInAnotherWebhook(t *testing.T) {
+	t.Parallel()
+	s := newStory(t)
+	s.apply(s.valuesSecret("values", "hunter1"), s.release("db", wave(0), valuesFrom("Secret", "values")), s.release("app", wave(1)))
+	s.awaitRevision(1, "db", "app")
+
+	var writing errgroup.Group
+	resume := s.stallSecret(func() {
+		writing.Go(func() error { return cluster.Client.Update(s.ctx, s.valuesSecret("values", "hunter2")) })
 	})
+	s.apply(s.release("app", wave(1), value("new")))
+	s.awaitEvent("db", "Waiting", "Secret "+s.ns+"/values has yet to be stored")
+	resume()
+	require.NoError(t, writing.Wait())
+	s.assertOrder(2, "db", "app")
+	s.assertDeployed("db", "1.0.0", "hunter2")
+	s.assertNoWarning()
 }
 
 func TestWhatFluxwaveLearnsOfSecrets(t *testing.T) {
@@ -155,9 +154,8 @@ func TestWhatFluxwaveLearnsOfSecrets(t *testing.T) {
 	assert.Empty(t, s.requests("secrets"))
 }
 
-func TestWithSecretsOffAChangeThatWasNeverHeldIsReported(t *testing.T) {
+func aSecretThatWasNeverHeldIsReported(t *testing.T) {
 	s := newStory(t)
-	s.turnSecretsOff()
 	values := valuesFrom("Secret", "values")
 	s.apply(s.valuesSecret("values", "hunter1"), s.release("db", wave(0), values), s.release("app", wave(1), values),
 		s.release("alone", values), s.release("checksum", wave(1), values, annotated(hold.KeyHold, "sha256-1")))

@@ -123,9 +123,10 @@ func aPredecessorMendsAFailure(t *testing.T, restart outage) {
 	s.assertOrder(1, "db", "app", "other")
 }
 
-func TestALateWatchOpensNoFurtherSlot(t *testing.T) {
+func aLateWatchOpensNoFurtherSlot(t *testing.T, relay *plane.Relay, awaitTurn func()) {
 	s, elsewhere := newStory(t, hold.KeyMaxParallel, "2"), newStory(t)
-	relay, names := s.relayWatcher(), five[:3]
+	names := five[:3]
+	awaitTurn()
 	elsewhere.apply(elsewhere.release("soaks", annotated(hold.KeySoak, "5s")))
 	elsewhere.awaitRevision(1, "soaks")
 

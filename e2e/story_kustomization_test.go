@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"context"
 	"net/http"
+
+	"github.com/stretchr/testify/require"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -53,13 +56,22 @@ func (s *story) awaitReason(reason string, names ...string) {
 	}
 }
 
-// useFourKustomizeWorkers gives kustomize-controller Flux's default, until the story ends. The story
-// must run alone: the watcher takes any Kustomization's progress for a sign that workers come free.
-func (s *story) useFourKustomizeWorkers() {
+// useKustomizeShard gives the story's Kustomizations a controller of their own, which has Flux's default of four workers.
+func (s *story) useKustomizeShard(flags ...string) {
 	s.Helper()
-	if !plane.Existing() {
-		s.reconfigure(cluster.KustomizeController, "--concurrent=4")
+	if plane.Existing() {
+		return
 	}
+	controller := cluster.NewKustomizeShard(s.ns, flags...)
+	require.NoError(s, controller.Start(s.ctx))
+	s.kustomizationLabels = map[string]string{plane.ShardLabel: s.ns}
+	s.Cleanup(func() {
+		defer controller.Kill()
+		s.ctx = context.Background() // The story's own has ended.
+		if !s.Failed() {
+			s.mustRun("", "kubectl", "delete", "kustomizations", "--all")
+		}
+	})
 }
 
 // asks counts fluxwave's requests to each Kustomization.

@@ -20,6 +20,27 @@ type outage func(whileDown func())
 // pass is for a story that has nothing to do while the processes are down.
 func (o outage) pass() { o(func() {}) }
 
+// beforehand is for a story that has no part in the outage, and so ends before it.
+func beforehand(tell func(*testing.T)) func(*testing.T, outage) {
+	return func(t *testing.T, _ outage) { tell(t) }
+}
+
+// takeTurns has stories prepare side by side. Once a story has called awaitTurn, it runs alone until it ends.
+func takeTurns(t *testing.T, stories map[string]func(t *testing.T, awaitTurn func())) {
+	var turn sync.Mutex
+	prepared := map[string]func(*testing.T, outage){}
+	for name, tell := range stories {
+		prepared[name] = func(t *testing.T, others outage) {
+			tell(t, func() {
+				others.pass()
+				turn.Lock()
+				t.Cleanup(turn.Unlock)
+			})
+		}
+	}
+	shareOutage(t, nil, prepared)
+}
+
 // shareOutage tells stories side by side. It kills the processes when every story
 // waits for the outage or has ended, and starts them again when all are done with it.
 func shareOutage(t *testing.T, processes []*plane.Process, stories map[string]func(*testing.T, outage)) {

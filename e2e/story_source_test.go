@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"maps"
+
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/require"
@@ -84,6 +86,7 @@ func (g *gitRepository) kustomization(name string, dependsOn ...string) *kustomi
 		Interval: hour, Path: name, Prune: true, Wait: true,
 		SourceRef: kustomizev1.CrossNamespaceSourceReference{Kind: sourcev1.GitRepositoryKind, Name: g.name},
 	}}
+	k.Labels = maps.Clone(g.s.kustomizationLabels)
 	for _, dep := range dependsOn {
 		k.Spec.DependsOn = append(k.Spec.DependsOn, kustomizev1.DependencyReference{Name: dep})
 	}

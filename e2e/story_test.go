@@ -44,6 +44,8 @@ type story struct {
 	ns      string
 	enabled bool
 	charts  *upstream.ChartRepository
+	// kustomizationLabels go on each Kustomization that it makes.
+	kustomizationLabels map[string]string
 }
 
 var stories atomic.Int32
@@ -82,6 +84,7 @@ func startStory(t *testing.T, enabled bool, annotations ...string) *story {
 	t.Cleanup(s.end)
 	s.push("probe", "1.0.0")
 	repository := &sourcev1.HelmRepository{ObjectMeta: s.meta("charts"), Spec: sourcev1.HelmRepositorySpec{URL: s.charts.URL, Interval: hour}}
+	repository.Finalizers = []string{sourcev1.SourceFinalizer} // Or Flux would add it, and then pause.
 	s.apply(repository)
 	s.awaitReady(repository)
 	return s

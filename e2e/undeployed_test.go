@@ -35,35 +35,31 @@ func TestASuspendedReleaseIsNotCurrent(t *testing.T) {
 	assert.Contains(t, s.cli(1, "wait", "hr/othre").stderr.String(), s.ns+"/other")
 }
 
-func TestValuesThatChangedInASecretAreNotCurrent(t *testing.T) {
-	enabled := newStory(t)
-	enabled.turnSecretsOff()
-	for name, s := range map[string]*story{"enabled": enabled, "not enabled": newPlainStory(t)} {
-		secrets := func(v string) {
-			for _, name := range []string{"app", "db"} {
-				s.apply(&corev1.Secret{ObjectMeta: s.meta(name), Data: map[string][]byte{"values.yaml": []byte("value: " + v)}})
-			}
+func (s *story) assertAChangedSecretIsNotCurrent() {
+	secrets := func(v string) {
+		for _, name := range []string{"app", "db"} {
+			s.apply(&corev1.Secret{ObjectMeta: s.meta(name), Data: map[string][]byte{"values.yaml": []byte("value: " + v)}})
 		}
-		secrets("old-hunter2")
-		s.apply(s.release("db", valuesFrom("Secret", "db")))
-		s.awaitCurrent("db")
-		s.apply(s.release("app", dependsOn("db"), valuesFrom("Secret", "app")))
-		s.awaitRevision(1, "app")
-		s.cli(0, "wait")
-
-		secrets("new-hunter2")
-		status := s.cli(0, "status", "-o", "json")
-		document, releases := status.document()
-		assert.Equal(t, rollout.Progressing, document.Outcome, name)
-		assert.Equal(t, model.ReasonValuesNotAttempted, releases["db"].Cause.Reason, name)
-		assert.NotContains(t, status.stdout.String(), "hunter2")
-		assert.Contains(t, s.cli(3, "wait", "--timeout", "3s").stderr.String(), "fluxwave reconcile -n "+s.ns)
-
-		assert.Contains(t, s.cli(0, "reconcile").stdout.String(), "2 of 2 releases current")
-		s.awaitRevision(2, "db", "app")
-		assert.Less(t, s.deployed("db", 2).Sequence, s.begun("app", 2).Sequence, name)
-		s.assertDeployed("app", "1.0.0", "new-hunter2")
 	}
+	secrets("old-hunter2")
+	s.apply(s.release("db", valuesFrom("Secret", "db")))
+	s.awaitCurrent("db")
+	s.apply(s.release("app", dependsOn("db"), valuesFrom("Secret", "app")))
+	s.awaitRevision(1, "app")
+	s.cli(0, "wait")
+
+	secrets("new-hunter2")
+	status := s.cli(0, "status", "-o", "json")
+	document, releases := status.document()
+	assert.Equal(s, rollout.Progressing, document.Outcome)
+	assert.Equal(s, model.ReasonValuesNotAttempted, releases["db"].Cause.Reason)
+	assert.NotContains(s, status.stdout.String(), "hunter2")
+	assert.Contains(s, s.cli(3, "wait", "--timeout", "3s").stderr.String(), "fluxwave reconcile -n "+s.ns)
+
+	assert.Contains(s, s.cli(0, "reconcile").stdout.String(), "2 of 2 releases current")
+	s.awaitRevision(2, "db", "app")
+	assert.Less(s, s.deployed("db", 2).Sequence, s.begun("app", 2).Sequence)
+	s.assertDeployed("app", "1.0.0", "new-hunter2")
 }
 
 func TestASecretThatCannotBeCheckedIsNamed(t *testing.T) {

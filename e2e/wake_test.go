@@ -120,10 +120,3 @@ func TestAKustomizationCanOptOut(t *testing.T) {
 	t.Parallel()
 	assert.Equal(t, []string{"managed"}, newStory(t).awaitWoken())
 }
-
-func TestManagingKustomizationsCanBeTurnedOff(t *testing.T) {
-	s := newStory(t)
-	needsLocalPlane(t)
-	s.reconfigure(cluster.Watcher, "--kustomizations=false")
-	assert.Empty(t, s.awaitWoken())
-}

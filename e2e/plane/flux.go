@@ -16,6 +16,13 @@ func RealHelmController() bool {
 // or its stand-in, with Flux's default workers and poll.
 func (p *Plane) StartFlux(ctx context.Context) error { return p.StartFluxWith(ctx, FluxFlags{}) }
 
+const (
+	// ShardLabel says which of several controllers an object belongs to.
+	ShardLabel = "sharding.fluxcd.io/key"
+	// LeaveShards is the flag that keeps a controller from the objects that have it.
+	LeaveShards = "--watch-label-selector=!" + ShardLabel
+)
+
 // FluxFlags are further flags for each of Flux's controllers.
 type FluxFlags struct {
 	Source, Kustomize, Helm []string
@@ -72,4 +79,13 @@ func (p *Plane) StartNotificationController(ctx context.Context) (*Process, stri
 	process, events := p.NewProcess(name, Tool(name), kubeconfig), FreeAddr()
 	process.Args = []string{"--metrics-addr=" + process.MetricsAddr, "--health-addr=" + process.HealthAddr, "--events-addr=" + events, "--receiverAddr=" + FreeAddr()}
 	return process, "http://" + events, process.Start(ctx)
+}
+
+// NewKustomizeShard prepares one more kustomize-controller, for the Kustomizations that have a key in [ShardLabel].
+// The first must have been given [LeaveShards].
+func (p *Plane) NewKustomizeShard(key string, flags ...string) *Process {
+	process := p.NewProcess("kustomize-controller-"+key, p.KustomizeController.Path, "")
+	process.Env = p.KustomizeController.Env
+	process.Args = append([]string{"--metrics-addr=" + process.MetricsAddr, "--health-addr=" + process.HealthAddr, "--watch-label-selector=" + ShardLabel + "=" + key}, flags...)
+	return process
 }

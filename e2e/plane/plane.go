@@ -48,6 +48,7 @@ type Plane struct {
 	Node *Process
 
 	env         *envtest.Environment
+	adding      sync.Mutex
 	processes   []*Process
 	webhookAddr string
 	audit       auditLog

@@ -42,6 +42,8 @@ func (p *Plane) NewProcess(name, path, kubeconfig string) *Process {
 		MetricsAddr: FreeAddr(),
 		LogPath:     filepath.Join(p.Dir, name+".log"),
 	}
+	p.adding.Lock()
+	defer p.adding.Unlock()
 	p.processes = append(p.processes, process)
 	return process
 }
