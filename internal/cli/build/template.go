@@ -26,9 +26,11 @@ import (
 // The limits of all the templates of a repository together. text/template has none.
 const (
 	maxTemplateTime = 30 * time.Second
-	// maxTemplateWork counts the bytes that functions return, stepCost for each write or turn of a loop, and outputCost for each byte of output.
+	// maxTemplateWork counts callCost and the bytes returned for each call of a function,
+	// stepCost for each write or turn of a loop, and outputCost for each byte of output.
 	maxTemplateWork = outputCost * repo.MaxFileBytes
 	stepCost        = 64
+	callCost        = 8 * stepCost
 	outputCost      = 8
 	maxValueDepth   = 100
 )
@@ -149,7 +151,7 @@ func (r *renderer) measured(name string, function reflect.Value) any {
 			panic(errTemplateLimit)
 		}
 		results := call(args)
-		if err := r.spend(sizeOf(results[0], 0)); err != nil {
+		if err := r.spend(callCost + sizeOf(results[0], 0)); err != nil {
 			panic(err)
 		}
 		return results
