@@ -18,6 +18,7 @@ func TestWhileTheWebhookIsDown(t *testing.T) {
 	shareOutage(t, []*plane.Process{cluster.Webhook}, map[string]func(*testing.T, outage){
 		"only changes to releases are refused":     onlyChangesToReleasesAreRefused,
 		"a chart that gets past it is reported":    aChartThatGetsPastTheWebhookIsReported,
+		"and needs a new approval":                 aChartThatGetsPastTheWebhookNeedsANewApproval,
 		"nothing gets past a control":              nothingGetsPastAControlWhileTheWebhookIsDown,
 		"a commit that changes no release applies": aCommitThatChangesNoReleaseApplies,
 		"an observed namespace is only watched":    anObservedNamespaceIsOnlyWatched,
@@ -61,14 +62,13 @@ func TestAcrossARestart(t *testing.T) {
 		t.Run("a hundred releases cause one refresh", aHundredReleasesCauseOneRefresh)
 	}
 	shareOutage(t, []*plane.Process{cluster.Webhook, cluster.Watcher}, map[string]func(*testing.T, outage){
-		"an approval comes before the turn":        anApprovalComesBeforeTheTurn,
-		"a later change needs a new approval":      aLaterChangeNeedsANewApproval,
-		"so does a chart that gets past meanwhile": aChartThatGetsPastTheWebhookNeedsANewApproval,
-		"a freeze lets Helm finish":                aFreezeLetsHelmFinish,
-		"a slip holds":                             aSlipHolds,
-		"a health check times out meanwhile":       aHealthCheckTimesOutMeanwhile,
-		"controls add up":                          controlsAddUp,
-		"a window is changed meanwhile":            aWindowIsChangedMeanwhile,
+		"an approval comes before the turn":   anApprovalComesBeforeTheTurn,
+		"a later change needs a new approval": aLaterChangeNeedsANewApproval,
+		"a freeze lets Helm finish":           aFreezeLetsHelmFinish,
+		"a slip holds":                        aSlipHolds,
+		"a health check times out meanwhile":  aHealthCheckTimesOutMeanwhile,
+		"controls add up":                     controlsAddUp,
+		"a window is changed meanwhile":       aWindowIsChangedMeanwhile,
 
 		"every way round a control takes the verb": everyWayRoundAControlTakesTheVerb,
 
