@@ -20,7 +20,7 @@ func aFreezeThatTheWatcherHasNotSeenHolds(t *testing.T, relay *plane.Relay, awai
 	s, elsewhere := newStory(t), newStory(t)
 	s.apply(s.release("db", wave(0), with(values{Workload: true})), s.release("app", wave(1)), s.release("waits", dependsOn(elsewhere.ns+"/later"), annotated(hold.KeyGroup, "apart")))
 	s.awaitWaiting("app", 1, s.ns+"/db")
-	s.awaitRelease("waits", "is let go", func(r *helmv2.HelmRelease) bool { return !isHeld(r) })
+	s.awaitLift("waits")
 
 	awaitTurn()
 	resume := relay.Stall("namespaces", "an unseen freeze")
@@ -45,7 +45,7 @@ func TestWhatFluxKeepsWaitingIsHeldAgainAndKeepsItsApproval(t *testing.T) {
 	s, elsewhere := newStory(t, hold.KeyApproval, "required"), newStory(t)
 	s.apply(s.release("app", dependsOn(elsewhere.ns+"/later")))
 	s.cli(0, "approve", "app")
-	s.awaitRelease("app", "is let go", func(r *helmv2.HelmRelease) bool { return !isHeld(r) })
+	s.awaitLift("app")
 
 	s.cli(0, "freeze")
 	s.awaitControl("app", "freeze")

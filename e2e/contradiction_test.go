@@ -5,7 +5,6 @@ package e2e
 import (
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -57,8 +56,8 @@ func TestACycleIsNamedAndLeftToFlux(t *testing.T) {
 	s := newStory(t)
 	s.apply(s.release("a", dependsOn("b")), s.release("b", dependsOn("a")))
 	s.awaitEvent("a", "DependencyCycle", s.ns+"/b")
+	s.awaitLift("a")
 	s.awaitMessage("a", s.ns+"/b")
-	assert.False(t, isHeld(s.get("a")))
 
 	s.apply(s.release("b"))
 	s.assertOrder(1, "b", "a")

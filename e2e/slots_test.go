@@ -99,7 +99,7 @@ func whoKeepsNoSlot(t *testing.T, restart outage) {
 	s := newStory(t, hold.KeyGroup, "slots", hold.KeyMaxParallel, "5")
 	s.apply(s.release("optional", annotated(hold.KeyOptional, "true"), with(values{Broken: true})), s.release("orphan", dependsOn("missing")))
 	s.awaitStalled("optional")
-	s.awaitRelease("orphan", "is let go", func(r *helmv2.HelmRelease) bool { return !isHeld(r) })
+	s.awaitLift("orphan")
 
 	restart.pass()
 	s.apply(s.release("a", disableWait, with(values{Workload: true})), s.release("b", annotated(hold.KeyGroup, "own"), annotated(hold.KeyFreeze, "true")))

@@ -44,6 +44,11 @@ func (s *story) awaitRelease(name, what string, condition func(*helmv2.HelmRelea
 	})
 }
 
+func (s *story) awaitLift(name string) {
+	s.Helper()
+	s.awaitRelease(name, "is let go", func(r *helmv2.HelmRelease) bool { return !isHeld(r) })
+}
+
 func isHeld(r *helmv2.HelmRelease) bool {
 	return slices.ContainsFunc(r.Spec.DependsOn, func(dep helmv2.DependencyReference) bool { return dep.Name == hold.Gate })
 }
