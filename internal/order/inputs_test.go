@@ -46,6 +46,12 @@ func TestAKustomizationThatBuiltBeforeItsInputsChangedIsPending(t *testing.T) {
 		"their digest is yet to be told": {want: asks, edit: func(s variablesScene) {
 			s.settings.RebuiltAt, s.settings.Stage, s.settings.Applied = at(-time.Hour), model.StageChecking, "r0"
 		}},
+		"it checks what it built when it was asked before": {want: asks, edit: func(s variablesScene) {
+			s.db.Stage, s.db.Asked, s.db.Pending = model.StageChecking, at(-time.Millisecond), true
+		}},
+		"it has been asked during that check": {edit: func(s variablesScene) {
+			s.db.Stage, s.db.Asked, s.db.Pending = model.StageChecking, at(time.Second), true
+		}},
 		"a chart renders them": {want: asks, edit: func(s variablesScene) {
 			umbrella := s.add("flux-system/settings")
 			umbrella.Supplies, umbrella.DeployedAt, s.settings.Supplies = s.settings.Supplies, at(time.Second), nil
