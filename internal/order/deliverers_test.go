@@ -208,3 +208,25 @@ func TestAPassThatWasCutShortHasAppliedNothing(t *testing.T) {
 	w.add("app", held, after("db"))
 	assert.Equal(t, model.ReasonKustomizationWaiting, w.decide(time.Minute).of("app").Cause.Reason)
 }
+
+// Flux retries a failed Kustomization on a timer, and its dependency may just then be at its own interval.
+func TestAFailedKustomizationBlocksWhileItsRetryWaitsForADependency(t *testing.T) {
+	for _, dependency := range []model.Stage{model.StageApplying, model.StageReady} {
+		w := newWorld()
+		git := w.source(model.KindGitRepository, "git", nil)
+		infra, db := w.kustomization("infra", git), w.kustomization("db", git)
+		db.DependsOn = []model.KustomizationDependency{{Key: infra.Key}}
+		failed := *db
+		failed.Stage = model.StageFailed
+		db.Stage, infra.Stage = model.StageWaiting, dependency
+		model.Observation{Now: at(-time.Hour), Initial: true}.Kustomization(nil, &failed)
+		model.Observation{Now: epoch}.Kustomization(&failed, db)
+		w.add("db", inWave(0), ownedBy("db"))
+		w.add("app", inWave(1), held)
+
+		decided := w.decide(time.Hour)
+		assert.Empty(t, decided.writes())
+		assert.Equal(t, model.ReasonKustomizationFailed, decided.of("app").Cause.Reason)
+		assert.NotNil(t, decided.Pending(db.Ref()), "it hasn't applied")
+	}
+}

@@ -134,7 +134,7 @@ func unapplied(d *delivery.Deliverer, expected, mayRecover bool) *Pending {
 		return &Pending{Object: d.Outdated.Ref, Phrase: yetToCatchUp, Failed: d.Outdated.Failed}
 	case !d.InputsChangedAt.IsZero() && expected:
 		return &Pending{Object: ks.Ref(), Phrase: "has yet to build with its changed inputs"}
-	case ks.HasAttempted(source) && ks.Stage != model.StageFailed && ks.Stage != model.StageBroken:
+	case ks.HasAttempted(source) && !ks.FailedToApply():
 		return nil
 	case d.Via == nil && d.NotReady.IsControl():
 		return &Pending{Object: ks.Ref(), Phrase: "has yet to apply " + revision + ", and " + awaitsControl(d.NotReady)}

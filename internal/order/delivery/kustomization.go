@@ -167,34 +167,31 @@ func (t *Table) behindDependencies(k *graph.Kustomization) (first *model.Cause, 
 // failureOf returns what would keep a Kustomization from applying until somebody acts, or nil.
 // One that only tries again what has failed, as at its interval, is still failing.
 func failureOf(d *Deliverer) *model.Cause {
-	root := d
-	for depth := 0; root.Via != nil && depth < maxDeliverers; depth++ {
-		root = root.Via
-	}
-	switch k, cause := root.Kustomization, d.NotReady; {
+	switch cause := d.NotReady; {
 	case d.Outdated != nil && d.Outdated.Failed:
 		return because(d.Kustomization, model.ReasonSourceOutdated, d.Outdated.Ref)
 	case cause == nil:
 		return nil
 	case cause.Lasting(), cause.IsControl(), cause.Reason == model.ReasonReadyExpr, cause.Reason == model.ReasonUnseen:
 		return cause
-	case !k.IsRetrying(k.Artifact), len(k.Refused.Edits) > 0:
-		return nil
-	case k.Outcome != model.StageUnhealthy && k.Stage == model.StageApplying:
-		return because(k, model.ReasonKustomizationFailed, k.Ref())
-	case k.Outcome == model.StageUnhealthy && root != d:
-		return because(k, model.ReasonKustomizationUnhealthy, k.Ref())
-	default:
-		return nil
 	}
+	for link, depth := d, 0; link != nil && depth <= maxDeliverers; link, depth = link.Via, depth+1 {
+		switch k := link.Kustomization; {
+		case !k.IsRetrying(k.Artifact), len(k.Refused.Edits) > 0:
+		case k.Outcome != model.StageUnhealthy && k.Stage != model.StageChecking:
+			return because(k, model.ReasonKustomizationFailed, k.Ref())
+		case k.Outcome == model.StageUnhealthy && link != d:
+			return because(k, model.ReasonKustomizationUnhealthy, k.Ref())
+		}
+	}
+	return nil
 }
 
 func stateOf(k *graph.Kustomization, d *Deliverer) (State, activity) {
 	source := k.Artifact
-	failed := k.Stage == model.StageFailed || k.Stage == model.StageBroken || k.Stage == model.StageWaiting && k.Outcome == model.StageFailed
 	// One that waits keeps the revision of its last pass, even if a restart cut that short before it applied.
 	cutShort := k.Stage == model.StageWaiting && k.Applied != k.Attempted && source != nil && k.DeliveredAt.Before(source.Revised)
-	applied, rebuilds := k.HasAttempted(source) && !failed && !cutShort, !d.InputsChangedAt.IsZero()
+	applied, rebuilds := k.HasAttempted(source) && !k.FailedToApply() && !cutShort, !d.InputsChangedAt.IsZero()
 	switch {
 	case k.Suspended, k.Deleting:
 		return Suspended, 0

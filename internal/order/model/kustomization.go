@@ -134,9 +134,15 @@ func (k *Kustomization) IsApplyingNewRevision() bool {
 	return k.Stage == StageApplying && k.delivered.revision != k.Attempted
 }
 
+// FailedToApply is true from a pass that couldn't build or apply until the next that gets past its dependencies.
+func (k *Kustomization) FailedToApply() bool {
+	return k.Stage == StageFailed || k.Stage == StageBroken || k.Stage == StageWaiting && k.Outcome == StageFailed
+}
+
 // IsRetrying is true during a pass that follows a failed one, with no new revision, spec or request since.
+// Such a pass may find a dependency at work, and wait for it.
 func (k *Kustomization) IsRetrying(source *Source) bool {
-	atWork := k.Stage == StageApplying || k.Stage == StageChecking
+	atWork := k.Stage == StageApplying || k.Stage == StageChecking || k.Stage == StageWaiting && k.FailedToApply() && !k.Asked.After(k.Ended)
 	return atWork && k.Outcome.HasFailed() && !k.Pending && !k.ChangedAt.After(k.Ended) && source != nil && k.endedWith == source.Revision
 }
 
