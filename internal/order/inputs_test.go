@@ -47,7 +47,7 @@ func TestAKustomizationThatBuiltBeforeItsInputsChangedIsPending(t *testing.T) {
 			s.settings.RebuiltAt, s.settings.Stage, s.settings.Applied = at(-time.Hour), model.StageChecking, "r0"
 		}},
 		"it checks what it built when it was asked before": {want: asks, edit: func(s variablesScene) {
-			s.db.Stage, s.db.Asked, s.db.Pending = model.StageChecking, at(-time.Millisecond), true
+			s.db.Stage, s.db.Asked, s.db.Pending = model.StageChecking, at(time.Millisecond), true
 		}},
 		"it has been asked during that check": {edit: func(s variablesScene) {
 			s.db.Stage, s.db.Asked, s.db.Pending = model.StageChecking, at(time.Second), true

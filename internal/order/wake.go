@@ -122,7 +122,7 @@ func (w *waker) wake(k *graph.Kustomization) *planned {
 		return nil
 	case !d.InputsChangedAt.IsZero() && d.State == delivery.Pending:
 		// A request shows as answered only when its pass ends, and the pass that built too early may be that one.
-		t.Pending = t.Pending && (k.Stage != model.StageChecking || k.Asked.After(k.Began))
+		t.Pending = t.Pending && (k.Stage != model.StageChecking || !k.Asked.Before(d.InputsChangedAt))
 		return w.askWithBackoff(d.InputsChangedAt, model.RetriggerFor, t)
 	case k.IsLeftBehind(k.Artifact):
 		return w.wakeLeftBehind(k)
