@@ -121,3 +121,19 @@ func TestAWaveWinsOverAnOptionalPredecessor(t *testing.T) {
 	assert.Equal(t, []string{"lift app"}, decided.writes())
 	assert.Empty(t, decided.findings())
 }
+
+// db has a wave, so any Kustomization may bring it a predecessor. But later waits for app's check, and app for db.
+func TestAnOptionalPredecessorDoesNotWaitForWhatWaitsForItsSuccessor(t *testing.T) {
+	for checksApp, want := range map[bool][]string{true: {"lift db"}, false: nil} {
+		w := levels("db", "app", "later")
+		db, app, later := w.Releases[0], w.Kustomizations[1], w.Kustomizations[2]
+		db.Wave, later.Namespaces = model.WaveOf(1), []string{"shop"}
+		app.Stage, later.Stage, later.Attempted = model.StageChecking, model.StageWaiting, "r0"
+		if checksApp {
+			app.Checks, app.Unchecked = app.Unchecked, nil
+		}
+		held(db)
+		held(w.Releases[1])
+		assert.Equal(t, want, w.decide(2*time.Second).writes(), "app's check covers its release: %t", checksApp)
+	}
+}

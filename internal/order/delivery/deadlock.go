@@ -51,14 +51,23 @@ func (t *Table) findDeadlocks() {
 		}
 	}
 
+	extra := nodesPerSet*len(t.sets) + len(t.possible)
+	var toOptional []graph.Arc
+	if len(toPossible) > 0 {
+		toOptional = t.graph.OptionalWaits(graph.Node(t.graph.Len() + extra))
+	}
+	if len(toOptional) > 0 {
+		extra += t.graph.Len()
+	}
+
 	hasBegun := func(u *graph.Release) bool { return t.all[u.Node] == nil || t.all[u.Node].activity != waiting }
 	search := func(waits []graph.Arc, others ...[]graph.Arc) graph.Cycles {
 		if len(waits) == 0 {
 			return nil
 		}
-		return t.graph.CyclesWith(nodesPerSet*len(t.sets)+len(t.possible), hasBegun, append(others, waits, checks)...)
+		return t.graph.CyclesWith(extra, hasBegun, append(others, waits, checks)...)
 	}
-	t.deadlocks = deadlocks{search(toKnown), search(toPossible, toKnown, toCandidates), search(toFailedPossible, toCandidates), t.awaitedOn(search(toFailed))}
+	t.deadlocks = deadlocks{search(toKnown), search(toPossible, toKnown, toCandidates, toOptional), search(toFailedPossible, toCandidates), t.awaitedOn(search(toFailed))}
 }
 
 // awaitedOn has the nodes that lie on a cycle with one of their successors.

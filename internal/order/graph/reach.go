@@ -40,6 +40,23 @@ func Keys(releases []*Release) (keys []model.Key) {
 	return keys
 }
 
+// OptionalWaits returns the arcs by which releases wait for their optional predecessors. No Kustomization
+// waits for those, so the arcs lead through copies of all other nodes, which take [Graph.Len] numbers from first on.
+func (g *Graph) OptionalWaits(first Node) (arcs []Arc) {
+	copyOf := func(n Node) Node {
+		if g.isRelease(n) {
+			return n
+		}
+		return first + n
+	}
+	for n, optional := range g.optional {
+		for _, to := range slices.Concat(g.waits[n], optional) {
+			arcs = append(arcs, Arc{copyOf(Node(n)), copyOf(to)})
+		}
+	}
+	return arcs
+}
+
 // CyclesWith returns the cycles of all that fluxwave and Flux wait for, given more arcs. Those may
 // use extra nodes, from [Graph.Len] on. An umbrella waits for its children only once it has begun.
 func (g *Graph) CyclesWith(extra int, hasBegun func(umbrella *Release) bool, more ...[]Arc) Cycles {
