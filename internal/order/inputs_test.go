@@ -46,10 +46,10 @@ func TestAKustomizationThatBuiltBeforeItsInputsChangedIsPending(t *testing.T) {
 		"their digest is yet to be told": {want: asks, edit: func(s variablesScene) {
 			s.settings.RebuiltAt, s.settings.Stage, s.settings.Applied = at(-time.Hour), model.StageChecking, "r0"
 		}},
-		"it checks what it built when it was asked before": {want: asks, edit: func(s variablesScene) {
-			s.db.Stage, s.db.Asked, s.db.Pending = model.StageChecking, at(time.Millisecond), true
+		"it was asked before that check": {want: asks, edit: func(s variablesScene) {
+			s.db.Stage, s.db.Seen, s.db.Asked, s.db.Pending = model.StageChecking, at(2*time.Second), at(time.Second), true
 		}},
-		"it has been asked during that check": {edit: func(s variablesScene) {
+		"it was asked during that check": {edit: func(s variablesScene) {
 			s.db.Stage, s.db.Asked, s.db.Pending = model.StageChecking, at(time.Second), true
 		}},
 		"a chart renders them": {want: asks, edit: func(s variablesScene) {
