@@ -141,3 +141,19 @@ func TestAChartThatAGeneratorMakesIsWaitedFor(t *testing.T) {
 	generator.Failed = true
 	assert.True(t, w.decide(time.Hour).of("app").Cause.Lasting())
 }
+
+func TestASecondBuildOfOneRevisionNeedsAViewThatIsConfirmedAfterIt(t *testing.T) {
+	s := newVariablesScene()
+	first := *s.db
+	first.Seen = at(500 * time.Millisecond)
+	model.Observation{Now: first.Seen, Initial: true}.Kustomization(nil, &first)
+	applying := first
+	applying.Stage = model.StageApplying
+	model.Observation{Now: at(3 * time.Second)}.Kustomization(&first, &applying)
+	model.Observation{Now: at(4 * time.Second)}.Kustomization(&applying, s.db)
+
+	for confirmedAt, want := range map[time.Duration][]string{2 * time.Second: nil, 4 * time.Second: {"lift app"}} {
+		s.Evidence = &model.Evidence{Confirmed: map[model.Key]time.Time{key("app"): at(confirmedAt)}}
+		assert.Equal(t, want, s.decide(5*time.Second).writes(), "confirmed at %s", confirmedAt)
+	}
+}

@@ -32,10 +32,18 @@ func (t *Table) addKustomizations() {
 	for _, k := range t.graph.Kustomizations {
 		d := t.Kustomization(k)
 		if d.State == Done || d.State == Suspended {
-			d.doneAt = k.AppliedAt()
+			d.doneAt = t.doneAt(k)
 		}
 		d.Wait, d.Last = t.waitForKustomization(d), t.lastApply(k)
 	}
+}
+
+// doneAt counts a later pass at the same revision only if that has inputs which can change meanwhile.
+func (t *Table) doneAt(k *graph.Kustomization) time.Time {
+	if at := k.AppliedAt(); !k.Began.After(at) || t.inputsChangedAt(k).IsZero() {
+		return at
+	}
+	return k.Seen
 }
 
 // progressOf is when a Kustomization last gave a sign that its worker will come free.
