@@ -19,8 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// Defaults only: the command line still counts. A case takes ten times as long with -race.
-	if flag.Set("rapid.seed", "1") != nil || flag.Set("rapid.checks", "30") != nil {
+	if flag.Set("rapid.seed", "1") != nil { // A default: the command line still counts.
 		panic("rapid's flags have changed")
 	}
 	os.Exit(m.Run())
