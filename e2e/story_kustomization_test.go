@@ -6,11 +6,10 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/stretchr/testify/require"
-
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/stretchr/testify/require"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/fluxwave/fluxwave/e2e/plane"

@@ -53,8 +53,7 @@ func (p *Plane) StartFluxWith(ctx context.Context, flags FluxFlags) error {
 		if err != nil {
 			return err
 		}
-		process := p.NewProcess(c.name, c.path, kubeconfig)
-		process.Args = append([]string{"--metrics-addr=" + process.MetricsAddr, "--health-addr=" + process.HealthAddr}, c.args...)
+		process := p.newController(c.name, c.path, kubeconfig, c.args...)
 		process.Env = append(process.Env, "GOGC="+os.Getenv("GOGC"))
 		*c.process = process
 		if err := process.Launch(); err != nil {
@@ -62,6 +61,13 @@ func (p *Plane) StartFluxWith(ctx context.Context, flags FluxFlags) error {
 		}
 	}
 	return errors.Join(p.SourceController.WaitReady(ctx), p.KustomizeController.WaitReady(ctx), p.HelmController.WaitReady(ctx))
+}
+
+// newController prepares one of Flux's controllers, which all take the same flags for their addresses.
+func (p *Plane) newController(name, path, kubeconfig string, flags ...string) *Process {
+	process := p.NewProcess(name, path, kubeconfig)
+	process.Args = append([]string{"--metrics-addr=" + process.MetricsAddr, "--health-addr=" + process.HealthAddr}, flags...)
+	return process
 }
 
 // SourceStorage is the folder where source-controller keeps its artifacts.
@@ -76,16 +82,15 @@ func (p *Plane) StartNotificationController(ctx context.Context) (*Process, stri
 	if err != nil {
 		return nil, "", err
 	}
-	process, events := p.NewProcess(name, Tool(name), kubeconfig), FreeAddr()
-	process.Args = []string{"--metrics-addr=" + process.MetricsAddr, "--health-addr=" + process.HealthAddr, "--events-addr=" + events, "--receiverAddr=" + FreeAddr()}
+	events := FreeAddr()
+	process := p.newController(name, Tool(name), kubeconfig, "--events-addr="+events, "--receiverAddr="+FreeAddr())
 	return process, "http://" + events, process.Start(ctx)
 }
 
 // NewKustomizeShard prepares one more kustomize-controller, for the Kustomizations that have a key in [ShardLabel].
 // The first must have been given [LeaveShards].
 func (p *Plane) NewKustomizeShard(key string, flags ...string) *Process {
-	process := p.NewProcess("kustomize-controller-"+key, p.KustomizeController.Path, "")
-	process.Env = p.KustomizeController.Env
-	process.Args = append([]string{"--metrics-addr=" + process.MetricsAddr, "--health-addr=" + process.HealthAddr, "--watch-label-selector=" + ShardLabel + "=" + key}, flags...)
+	process := p.newController("kustomize-controller-"+key, p.KustomizeController.Path, "", "--watch-label-selector="+ShardLabel+"="+key)
+	process.Args, process.Env = append(process.Args, flags...), p.KustomizeController.Env
 	return process
 }
