@@ -14,6 +14,7 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,6 +23,7 @@ import (
 
 	"github.com/fluxwave/fluxwave/e2e/plane"
 	"github.com/fluxwave/fluxwave/e2e/upstream"
+	"github.com/fluxwave/fluxwave/internal/flux"
 )
 
 const (
@@ -122,6 +124,17 @@ func TestConformance(t *testing.T) {
 
 		w.patch(t, "stale", `spec: {suspend: true, values: {value: newer}}`)
 		assert.EqualValues(t, 2, w.await(t, "stale", 3, upgraded).Status.LastAttemptedGeneration)
+	})
+
+	story("an action keeps the generation that it began at", func(t *testing.T) {
+		const acting = "Reconciling=True/Progressing Ready=Unknown/Progressing"
+		w.create(t, "slow", `values: {workload: true}`)
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			assert.NoError(c, w.Client.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "slow"}, &appsv1.Deployment{}))
+		}, time.Minute, 50*time.Millisecond)
+		w.patch(t, "slow", `spec: {interval: 2h}`)
+		hr := w.await(t, "slow", -1, acting)
+		assert.True(t, flux.Release(hr).PassIsOutdated, "%+v", hr.Status)
 	})
 
 	story("a release waits for its HelmChart, and follows it", func(t *testing.T) {

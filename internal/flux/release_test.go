@@ -54,6 +54,20 @@ func TestPhase(t *testing.T) {
 	}
 }
 
+func TestWhenAPassIsOutdated(t *testing.T) {
+	const acting = `{type: Ready, status: Unknown}, {type: Reconciling, status: "True", reason: Progressing`
+	for conditions, want := range map[string]bool{
+		acting + `, observedGeneration: 3}`:                    true,
+		acting + `, observedGeneration: 4}`:                    false,
+		`{type: Ready, status: "True", observedGeneration: 3}`: false,
+	} {
+		hr := &helmv2.HelmRelease{}
+		hr.Generation = 4
+		decode(t, "["+conditions+"]", &hr.Status.Conditions)
+		assert.Equal(t, want, Release(hr).PassIsOutdated, conditions)
+	}
+}
+
 func TestWhenAHoldIsInEffect(t *testing.T) {
 	const gate = `{type: Ready, status: "False", reason: DependencyNotReady, message: "unable to get 'shop/held-by-fluxwave' dependency"`
 	const reconciling = `{type: Ready, status: "True"}, {type: Reconciling, status: "True", reason: Progressing`

@@ -79,6 +79,7 @@ func status(hr *helmv2.HelmRelease) model.Status {
 		s.Failure, s.Message = cmp.Or(failure, model.FailedUpgrade), cmp.Or(message, ready.Message)
 	}
 	s.MayAct, s.TimedOut = mayAct(hr, ready, s.Phase), s.Exhausted && timedOut(hr, failure)
+	s.PassIsOutdated = s.Phase == model.PhaseActing && condition(conditions, meta.ReconcilingCondition).ObservedGeneration != hr.Generation
 	s.Target = Target(hr)
 	s.Settled = s.Released && !s.ForceOrResetPending && len(s.Moves) == 0 && isSettled(hr)
 	if readRendered(hr, &s); s.TimedOut || s.Retrying || disablesWait(hr) {

@@ -181,6 +181,11 @@ func TestAnUmbrellaIsWaitedForUntilItHasApplied(t *testing.T) {
 				begun(umbrella)
 				app.Umbrella, umbrella.MarkedAt = umbrella.Key, at(1)
 			}},
+		"and did before the watcher started": {now: time.Second, want: []string{"lift app despite UmbrellaPending"},
+			edit: func(_ *world, umbrella, _, app *model.Release) {
+				begun(umbrella)
+				app.Umbrella, umbrella.MarkedAt, umbrella.PassIsOutdated = umbrella.Key, epoch, true
+			}},
 		"it depends on app": {now: time.Minute, want: []string{"lift app"},
 			edit: func(_ *world, umbrella, _, _ *model.Release) { held(umbrella); after("app")(umbrella) }},
 		"it may add a predecessor": {now: time.Minute, edit: func(w *world, umbrella, db, app *model.Release) {

@@ -113,7 +113,7 @@ func (s *simulation) wholeSecond() time.Time { return s.now.Truncate(time.Second
 func (s *simulation) newGeneration(r *simRelease) {
 	r.Generation++
 	r.Observed, r.Exhausted = false, false
-	if r.Phase != model.PhaseActing {
+	if r.PassIsOutdated = r.Phase == model.PhaseActing; !r.PassIsOutdated {
 		r.Phase = model.PhaseQueued
 	}
 	s.storeRelease(r)
@@ -135,6 +135,7 @@ func (s *simulation) reconcileRelease(r *simRelease) {
 	r.woken = false
 	end := func(phase model.Phase, observed bool) {
 		r.Phase, r.Ready, r.ReadyAt, r.Pending = phase, phase == model.PhaseReady, s.wholeSecond(), !asked.Equal(r.Asked)
+		r.PassIsOutdated = false
 		if r.Observed = (observed || r.Observed) && generation == r.Generation; generation != r.Generation {
 			r.Phase, r.Exhausted = model.PhaseQueued, false
 		}

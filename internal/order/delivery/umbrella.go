@@ -70,8 +70,9 @@ func (t *Table) umbrellaState(u *graph.Release, c children) (State, activity) {
 	chain := t.Chain(u)
 	applied := !u.ActingAt.IsZero() && c.writtenAt.After(u.ActingAt)
 	failed := u.Phase == model.PhaseFailed || u.Phase == model.PhaseNoSource && chain.Failed
-	// A hold or a lift during an action is for a change that is behind that action.
-	overtaken := u.MarkedAt.After(u.ActingAt)
+	// A hold or a lift during an action is for a change that is behind that action. The status
+	// tells a watcher that wasn't there to see it, but not once the pass has gone on to its next action.
+	overtaken := u.PassIsOutdated || u.MarkedAt.After(u.ActingAt)
 	switch {
 	case u.Suspended, u.Deleting:
 		return Suspended, 0

@@ -52,6 +52,8 @@ type Status struct {
 	Renders []Key
 	// Namespaces lists where its chart has put anything, and its target namespace. It is empty for a remote cluster.
 	Namespaces []string
+	// PassIsOutdated is true if the pass under way is known to have begun at an earlier generation.
+	PassIsOutdated bool
 	// MayAct is true if a Helm action may be under way, though the phase doesn't say so.
 	MayAct bool
 
