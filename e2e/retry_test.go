@@ -133,16 +133,18 @@ func TestAnInstallThatTimedOutIsTriedAgainOnceItIsHealthy(t *testing.T) {
 }
 
 func TestNoRequestMeetsTheActionOfARestartedHelmController(t *testing.T) {
-	needsLocalPlane(t)
+	t.Parallel()
 	s := newStory(t)
+	var flags []string
 	if plane.RealHelmController() {
-		s.reconfigure(cluster.HelmController, "--feature-gates=CancelHealthCheckOnNewRevision=true")
+		flags = []string{"--feature-gates=CancelHealthCheckOnNewRevision=true"}
 	}
+	controller := s.useHelmShard(flags...)
 	s.apply(s.release("db", wave(0)))
 	s.awaitRevision(1, "db")
 	s.apply(s.release("db", wave(0), with(values{Workload: true})))
 	s.begun("db", 2)
-	s.restart(cluster.HelmController, func() {
+	s.restart(controller, func() {
 		s.await("a request would be due", func() bool {
 			lift, _ := hold.ParseID(s.get("db").Annotations[hold.KeyLifted])
 			return time.Since(lift.At) > 2*time.Second

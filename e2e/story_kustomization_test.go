@@ -3,16 +3,12 @@
 package e2e
 
 import (
-	"context"
 	"net/http"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/stretchr/testify/require"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
-
-	"github.com/fluxwave/fluxwave/e2e/plane"
 )
 
 func noWait(k *kustomizev1.Kustomization) *kustomizev1.Kustomization {
@@ -53,24 +49,6 @@ func (s *story) awaitReason(reason string, names ...string) {
 			return ready != nil && ready.Reason == reason && ready.ObservedGeneration == k.Generation
 		})
 	}
-}
-
-// useKustomizeShard gives the story's Kustomizations a controller of their own, which has Flux's default of four workers.
-func (s *story) useKustomizeShard(flags ...string) {
-	s.Helper()
-	if plane.Existing() {
-		return
-	}
-	controller := cluster.NewKustomizeShard(s.ns, flags...)
-	require.NoError(s, controller.Start(s.ctx))
-	s.kustomizationLabels = map[string]string{plane.ShardLabel: s.ns}
-	s.Cleanup(func() {
-		defer controller.Kill()
-		s.ctx = context.Background() // The story's own has ended.
-		if !s.Failed() {
-			s.mustRun("", "kubectl", "delete", "kustomizations", "--all")
-		}
-	})
 }
 
 // asks counts fluxwave's requests to each Kustomization.

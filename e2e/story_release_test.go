@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -41,6 +42,7 @@ func (s *story) release(name string, options ...option) *helmv2.HelmRelease {
 			SourceRef: helmv2.CrossNamespaceObjectReference{Kind: sourcev1.HelmRepositoryKind, Name: "charts"},
 		}},
 	}}
+	release.Labels = maps.Clone(s.releaseLabels)
 	for _, option := range options {
 		option(release)
 	}

@@ -44,8 +44,8 @@ type story struct {
 	ns      string
 	enabled bool
 	charts  *upstream.ChartRepository
-	// kustomizationLabels go on each Kustomization that it makes.
-	kustomizationLabels map[string]string
+	// kustomizationLabels and releaseLabels go on each Kustomization and release that it makes.
+	kustomizationLabels, releaseLabels map[string]string
 }
 
 var stories atomic.Int32

@@ -87,10 +87,10 @@ func (p *Plane) StartNotificationController(ctx context.Context) (*Process, stri
 	return process, "http://" + events, process.Start(ctx)
 }
 
-// NewKustomizeShard prepares one more kustomize-controller, for the Kustomizations that have a key in [ShardLabel].
+// NewShard prepares one more of a controller, for the objects that have a key in [ShardLabel].
 // The first must have been given [LeaveShards].
-func (p *Plane) NewKustomizeShard(key string, flags ...string) *Process {
-	process := p.newController("kustomize-controller-"+key, p.KustomizeController.Path, "", "--watch-label-selector="+ShardLabel+"="+key)
-	process.Args, process.Env = append(process.Args, flags...), p.KustomizeController.Env
+func (p *Plane) NewShard(first *Process, key string, flags ...string) *Process {
+	process := p.newController(first.Name+"-"+key, first.Path, "", "--watch-label-selector="+ShardLabel+"="+key)
+	process.Args, process.Env = append(process.Args, flags...), first.Env
 	return process
 }

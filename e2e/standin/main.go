@@ -1,7 +1,7 @@
 // Standin takes the place of Flux's helm-controller where that can't be had.
 // It does real Helm actions, and keeps the habits that make ordering hard: it
-// polls its dependencies, leaves Ready stale, and has few workers. Its test
-// passes against both programs.
+// polls its dependencies, leaves Ready stale, and has few workers. The scenario
+// TestConformance passes against both programs.
 //
 // It follows helm-controller 1.6, and for `spec.chart.kind` the API types of 1.7.
 // It records no Events, ignores driftDetection, healthCheckExprs, waitStrategy
@@ -21,8 +21,10 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -35,6 +37,7 @@ type options struct {
 	poll                    time.Duration
 	workers                 int
 	externalArtifacts       bool
+	shard                   labels.Selector
 }
 
 func main() {
@@ -43,6 +46,10 @@ func main() {
 	flag.StringVar(&opts.healthAddr, "health-addr", "127.0.0.1:9440", "where to serve /readyz")
 	flag.DurationVar(&opts.poll, "requeue-dependency", 30*time.Second, "how often to poll a dependency or source that isn't ready")
 	flag.IntVar(&opts.workers, "concurrent", 4, "how many releases to reconcile at once")
+	flag.Func("watch-label-selector", "which releases to reconcile", func(selector string) (err error) {
+		opts.shard, err = labels.Parse(selector)
+		return err
+	})
 	flag.Func("feature-gates", "only ExternalArtifact=true is known", func(gates string) error {
 		opts.externalArtifacts = true
 		if slices.ContainsFunc(strings.Split(gates, ","), func(gate string) bool { return gate != "ExternalArtifact=true" }) {
@@ -74,6 +81,7 @@ func run(opts options) error {
 		Scheme:                 scheme,
 		Metrics:                metricsserver.Options{BindAddress: opts.metricsAddr},
 		HealthProbeBindAddress: opts.healthAddr,
+		Cache:                  cache.Options{ByObject: map[client.Object]cache.ByObject{&helmv2.HelmRelease{}: {Label: opts.shard}}},
 		Client:                 client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.ConfigMap{}, &corev1.Secret{}}}},
 	})
 	if err != nil {
