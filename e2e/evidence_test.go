@@ -101,9 +101,9 @@ func TestValuesCountOnlyOnceTheyAreStored(t *testing.T) {
 	s.assertDeployed("db", "1.0.0", "new")
 }
 
-func TestValuesThatNeverStopChangingAreDeployed(t *testing.T) {
+// valuesThatNeverStopChangingAreDeployed needs a short --settle-timeout.
+func valuesThatNeverStopChangingAreDeployed(t *testing.T) {
 	s := newStory(t)
-	s.reconfigure(cluster.Watcher, "--settle-timeout=3s")
 	s.apply(s.valuesMap("values", "old"), s.release("db", wave(0), valuesFrom("ConfigMap", "values")))
 	s.awaitRevision(1, "db")
 

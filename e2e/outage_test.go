@@ -14,54 +14,17 @@ import (
 
 // Each of these stories stands in the file of its subject.
 
-func TestWhileTheWebhookIsDown(t *testing.T) {
-	shareOutage(t, []*plane.Process{cluster.Webhook}, map[string]func(*testing.T, outage){
-		"only changes to releases are refused":     onlyChangesToReleasesAreRefused,
-		"a chart that gets past it is reported":    aChartThatGetsPastTheWebhookIsReported,
-		"and needs a new approval":                 aChartThatGetsPastTheWebhookNeedsANewApproval,
-		"nothing gets past a control":              nothingGetsPastAControlWhileTheWebhookIsDown,
-		"a commit that changes no release applies": aCommitThatChangesNoReleaseApplies,
-		"an observed namespace is only watched":    anObservedNamespaceIsOnlyWatched,
-		"check finds it down":                      checkFindsTheWebhookDown,
-	})
-}
-
-func TestWhileTheWatcherIsDown(t *testing.T) {
+func TestAcrossAnOutage(t *testing.T) {
 	if plane.Existing() { // The others are skipped there.
 		t.Run("twenty health checks share four workers", func(t *testing.T) { twentyHealthChecksShareFourWorkers(t, func(func()) {}) })
+		t.Run("a hundred releases cause one refresh", aHundredReleasesCauseOneRefresh)
 	}
-	shareOutage(t, []*plane.Process{cluster.Watcher}, map[string]func(*testing.T, outage){
+	ofTheWatcher := stage{[]*plane.Process{cluster.Watcher}, map[string]func(*testing.T, outage){
 		"more Kustomizations wait than there are workers": moreKustomizationsWaitThanThereAreWorkers,
 		"twenty health checks share four workers":         twentyHealthChecksShareFourWorkers,
 		"a health check is ended once it would pass":      aHealthCheckIsEndedOnceItWouldPass,
-	})
-}
-
-// No story minds the settings that are there for another.
-func TestWithOtherSettings(t *testing.T) {
-	s := newStory(t)
-	s.turnSecretsOff()
-	controller, address, err := cluster.StartNotificationController(context.Background())
-	require.NoError(t, err)
-	defer controller.Kill()
-	s.reconfigure(cluster.Webhook, "--events-addr="+address)
-	s.reconfigure(cluster.Watcher, "--events-addr="+address, "--stuck-after=1s", "--kustomizations=false")
-
-	shareOutage(t, []*plane.Process{cluster.Webhook}, map[string]func(*testing.T, outage){
-		"an Alert delivers our Events":             func(t *testing.T, restart outage) { anAlertDeliversOurEvents(t, controller, restart) },
-		"a lasting hold is reported as stuck":      beforehand(aLastingHoldIsReportedAsStuck),
-		"no Kustomization is woken":                beforehand(func(t *testing.T) { assert.Empty(t, newStory(t).awaitWoken()) }),
-		"a Secret that was never held is reported": beforehand(aSecretThatWasNeverHeldIsReported),
-		"a changed Secret is not current":          beforehand(func(t *testing.T) { newStory(t).assertAChangedSecretIsNotCurrent() }),
-		"nor where the namespace is not enabled":   beforehand(func(t *testing.T) { newPlainStory(t).assertAChangedSecretIsNotCurrent() }),
-	})
-}
-
-func TestAcrossARestart(t *testing.T) {
-	if plane.Existing() { // The others are skipped there.
-		t.Run("a hundred releases cause one refresh", aHundredReleasesCauseOneRefresh)
-	}
-	shareOutage(t, []*plane.Process{cluster.Webhook, cluster.Watcher}, map[string]func(*testing.T, outage){
+	}}
+	ofBoth := stage{[]*plane.Process{cluster.Webhook, cluster.Watcher}, map[string]func(*testing.T, outage){
 		"an approval comes before the turn":   anApprovalComesBeforeTheTurn,
 		"a later change needs a new approval": aLaterChangeNeedsANewApproval,
 		"a freeze lets Helm finish":           aFreezeLetsHelmFinish,
@@ -82,5 +45,36 @@ func TestAcrossARestart(t *testing.T) {
 
 		// This one fills the controllers' queues, which a story about timing couldn't bear.
 		"a hundred releases cause one refresh": beforehand(aHundredReleasesCauseOneRefresh),
-	})
+	}}
+	ofTheWebhook := stage{[]*plane.Process{cluster.Webhook}, map[string]func(*testing.T, outage){
+		"without the webhook only changes to releases are refused": onlyChangesToReleasesAreRefused,
+		"a chart that gets past the webhook is reported":           aChartThatGetsPastTheWebhookIsReported,
+		"and needs a new approval":                                 aChartThatGetsPastTheWebhookNeedsANewApproval,
+		"nothing gets past a control":                              nothingGetsPastAControlWhileTheWebhookIsDown,
+		"a commit that changes no release applies":                 aCommitThatChangesNoReleaseApplies,
+		"an observed namespace is only watched":                    anObservedNamespaceIsOnlyWatched,
+		"check finds the webhook down":                             checkFindsTheWebhookDown,
+	}}
+	shareOutage(t, ofTheWatcher, ofBoth, ofTheWebhook)
+}
+
+// No story minds the settings that are there for another.
+func TestWithOtherSettings(t *testing.T) {
+	s := newStory(t)
+	s.turnSecretsOff()
+	controller, address, err := cluster.StartNotificationController(context.Background())
+	require.NoError(t, err)
+	defer controller.Kill()
+	s.reconfigure(cluster.Webhook, "--events-addr="+address)
+	s.reconfigure(cluster.Watcher, "--events-addr="+address, "--stuck-after=1s", "--settle-timeout=3s", "--kustomizations=false")
+
+	shareOutage(t, stage{[]*plane.Process{cluster.Webhook}, map[string]func(*testing.T, outage){
+		"an Alert delivers our Events":             func(t *testing.T, restart outage) { anAlertDeliversOurEvents(t, controller, restart) },
+		"a lasting hold is reported as stuck":      beforehand(aLastingHoldIsReportedAsStuck),
+		"values that never stop changing go":       beforehand(valuesThatNeverStopChangingAreDeployed),
+		"no Kustomization is woken":                beforehand(func(t *testing.T) { assert.Empty(t, newStory(t).awaitWoken()) }),
+		"a Secret that was never held is reported": beforehand(aSecretThatWasNeverHeldIsReported),
+		"a changed Secret is not current":          beforehand(func(t *testing.T) { newStory(t).assertAChangedSecretIsNotCurrent() }),
+		"nor where the namespace is not enabled":   beforehand(func(t *testing.T) { newPlainStory(t).assertAChangedSecretIsNotCurrent() }),
+	}})
 }

@@ -4,17 +4,19 @@ package e2e
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/fluxwave/fluxwave/e2e/plane"
 )
 
 // outage is a story's part in an outage that several share. The story calls it
-// at most once. It waits until the processes are down, runs whileDown, and
-// returns when they are back.
+// at most once. It waits for the story's stage, runs whileDown, and returns
+// when every process is back.
 type outage func(whileDown func())
 
 // pass is for a story that has nothing to do while the processes are down.
@@ -38,47 +40,65 @@ func takeTurns(t *testing.T, stories map[string]func(t *testing.T, awaitTurn fun
 			})
 		}
 	}
-	shareOutage(t, nil, prepared)
+	shareOutage(t, stage{stories: prepared})
 }
 
-// shareOutage tells stories side by side. It kills the processes when every story
-// waits for the outage or has ended, and starts them again when all are done with it.
-func shareOutage(t *testing.T, processes []*plane.Process, stories map[string]func(*testing.T, outage)) {
+// stage is a part of an outage, with the stories that have something to do in it.
+type stage struct {
+	down    []*plane.Process
+	stories map[string]func(*testing.T, outage)
+}
+
+// shareOutage tells stories side by side. Once every story waits for the outage or has ended, it goes through
+// the stages, each until its own stories are done with it. Then it starts the processes again, and all stories go on.
+func shareOutage(t *testing.T, stages ...stage) {
 	needsLocalPlane(t)
-	var before, during, told sync.WaitGroup
-	down, back := make(chan struct{}), make(chan struct{})
-	for name, tell := range stories {
-		before.Add(1)
-		during.Add(1)
-		told.Go(func() {
-			ready, done := sync.OnceFunc(before.Done), sync.OnceFunc(during.Done)
-			defer ready()
-			defer done()
-			t.Run(name, func(t *testing.T) {
-				tell(t, func(whileDown func()) {
-					// A story that fails meanwhile must clean up, and that may need the processes.
-					defer func() {
-						done()
-						<-back
-					}()
-					ready()
-					<-down
-					whileDown()
+	var before, told sync.WaitGroup
+	during, begun, back := make([]sync.WaitGroup, len(stages)), make([]chan struct{}, len(stages)), make(chan struct{})
+	for i, stage := range stages {
+		begun[i] = make(chan struct{})
+		for name, tell := range stage.stories {
+			before.Add(1)
+			during[i].Add(1)
+			told.Go(func() {
+				ready, done := sync.OnceFunc(before.Done), sync.OnceFunc(during[i].Done)
+				defer ready()
+				defer done()
+				t.Run(name, func(t *testing.T) {
+					tell(t, func(whileDown func()) {
+						// A story that fails meanwhile must clean up, and that may need the processes.
+						defer func() {
+							done()
+							<-back
+						}()
+						ready()
+						<-begun[i]
+						whileDown()
+					})
 				})
 			})
-		})
+		}
 	}
 	defer told.Wait()
 	defer close(back)
 	before.Wait()
 
-	for _, process := range processes {
-		process.Kill()
+	for i, stage := range stages {
+		keepDownOnly(t, stage.down...)
+		close(begun[i])
+		during[i].Wait()
 	}
-	close(down)
-	during.Wait()
-	for _, process := range processes {
-		require.NoError(t, process.Start(context.Background()))
-	}
+	keepDownOnly(t)
 	require.NoError(t, cluster.WaitForAdmission(t.Context()))
+}
+
+// keepDownOnly kills these of fluxwave's processes, and starts the others.
+func keepDownOnly(t *testing.T, down ...*plane.Process) {
+	for _, process := range []*plane.Process{cluster.Webhook, cluster.Watcher} {
+		if slices.Contains(down, process) {
+			process.Kill()
+		} else {
+			assert.NoError(t, process.Start(context.Background()))
+		}
+	}
 }
