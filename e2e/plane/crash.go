@@ -15,23 +15,30 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
-// launcher notes the API server's process ID and flags, which envtest keeps to itself.
+// launcher notes the API server's process ID and flags, which envtest keeps to itself. It also
+// turns envtest's request to end into a kill, since an orderly end waits for every open watch.
 const launcher = `#!/bin/sh
-printf '%s\n' $$ "$@" > "$0.started"
-exec "$0.real" "$@"
+"$0.real" "$@" &
+trap 'kill -KILL $!; wait' TERM
+printf '%s\n' $! "$@" > "$0.started"
+wait
 `
 
-// StartCrashable is Start, for a plane that CrashAPIServer works on.
-func StartCrashable(dir string) (*Plane, error) { return start(dir, (*Plane).makeCrashable) }
-
-func (p *Plane) makeCrashable(api *envtest.APIServer) error {
-	// Only etcd can resume a watch across a restart, and Records must miss nothing.
-	api.Configure().Set("watch-cache-sizes", "secrets#0")
+func (p *Plane) useLauncher(api *envtest.APIServer) error {
 	api.Path = filepath.Join(p.Dir, "kube-apiserver")
 	if err := os.Symlink(Tool("kube-apiserver"), api.Path+".real"); err != nil {
 		return err
 	}
 	return os.WriteFile(api.Path, []byte(launcher), 0o700) //nolint:gosec // It is a program.
+}
+
+// StartCrashable is Start, for a plane whose Records outlast CrashAPIServer.
+func StartCrashable(dir string) (*Plane, error) { return start(dir, (*Plane).makeCrashable) }
+
+func (*Plane) makeCrashable(api *envtest.APIServer) error {
+	// Only etcd can resume a watch across a restart, and Records must miss nothing.
+	api.Configure().Set("watch-cache-sizes", "secrets#0")
+	return nil
 }
 
 // CrashAPIServer kills the API server, and waits until a new one is ready.

@@ -76,10 +76,8 @@ func start(dir string, options ...func(*Plane, *envtest.APIServer) error) (*Plan
 	// Explicit paths, or KUBEBUILDER_ASSETS would bring an etcd of its own.
 	p.env.ControlPlane.Etcd = &envtest.Etcd{Path: Tool("etcd")}
 	api := p.env.ControlPlane.GetAPIServer()
-	api.Path = Tool("kube-apiserver")
-	api.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
-		Set("shutdown-watch-termination-grace-period", "1s") // Or one open watch delays Stop by a minute.
-	if err := p.enableAudit(api); err != nil {
+	api.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+	if err := errors.Join(p.useLauncher(api), p.enableAudit(api)); err != nil {
 		return nil, err
 	}
 	for _, option := range options {
