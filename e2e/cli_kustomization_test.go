@@ -55,8 +55,8 @@ func TestCLIFollowsARepositoryFromAFailureToItsFix(t *testing.T) {
 	assert.Contains(t, plan, "inherited: after db")
 }
 
+// It runs alone, since `wait` calls nothing missing while any Kustomization in the cluster has something to apply.
 func TestCLIDoesNotCallAKustomizationMissingThatItMayNotRead(t *testing.T) {
-	t.Parallel()
 	s := newStory(t)
 	app := noWait(s.newGit("git", s.plainFolders("", "app")).kustomization("app"))
 	app.Spec.DependsOn = []kustomizev1.DependencyReference{{Namespace: "elsewhere", Name: "db"}}

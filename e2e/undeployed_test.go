@@ -32,7 +32,8 @@ func TestASuspendedReleaseIsNotCurrent(t *testing.T) {
 	assert.Contains(t, s.cli(2, "wait", "--strict").stderr.String(), "flux resume helmrelease db")
 	assert.Contains(t, s.cli(2, "wait", "hr/app", "--strict").stderr.String(), "1 of 2 releases current")
 	assert.Contains(t, s.cli(0, "wait", "hr/other", "--strict").stdout.String(), "1 of 1 release current")
-	assert.Contains(t, s.cli(1, "wait", "hr/othre").stderr.String(), s.ns+"/other")
+	s.allowReading() // Any Kustomization that it could see at work might yet bring the release.
+	assert.Contains(t, s.cli(1, "wait", "hr/othre", "--as", s.ns).stderr.String(), s.ns+"/other")
 }
 
 func (s *story) assertAChangedSecretIsNotCurrent() {
