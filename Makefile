@@ -9,14 +9,14 @@ export HELM_CONTROLLER
 
 include $(wildcard hack/*.mk)
 
-.PHONY: help build test unit unit-plain unit-race e2e demo bench chaos fuzz lint vet
+.PHONY: help build test unit unit-plain unit-race unit-tooling e2e demo bench chaos fuzz lint vet
 
 # The compiler and the control plane trade memory for CPU. The webhook and the watcher don't get the variable.
-build tools plane-tools unit-plain unit-race e2e vet: export GOGC ?= 400
+build tools plane-tools unit-plain unit-race unit-tooling e2e vet: export GOGC ?= 400
 
 # kustomize's loader of Go plugins is never used, and doubles the time of each link.
 TAGS := kustomize_disable_go_plugin_support
-build tools plane-tools unit-plain unit-race e2e: export GOFLAGS += -tags=$(TAGS)
+build tools plane-tools unit-plain unit-race unit-tooling e2e: export GOFLAGS += -tags=$(TAGS)
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sort | awk -F':.*## ' '{printf "  %-12s %s\n", $$1, $$2}'
@@ -26,18 +26,23 @@ build: ## Build bin/fluxwave
 
 # The scenarios spend much of their time waiting, and the unit tests get the CPU that they leave.
 test: tools build ## Run the unit tests and the end-to-end suite
-	$(MAKE) --no-print-directory -j3 e2e unit-plain unit-race NICE=nice
+	$(MAKE) --no-print-directory -j4 e2e unit-plain unit-race unit-tooling NICE=nice
 
 # go test would vet every dependency again for each set of flags. `make vet` does it once.
 GO_TEST := go test -vet=off
 # The packages whose goroutines share state.
 CONCURRENT := webhook watcher internal/cluster
+# The folders that test and package the product.
+TOOLING := e2e hack
 
-unit: ## Run the tests that need no cluster, those of the concurrent packages with -race
+unit: ## Run the product's tests that need no cluster, those of the concurrent packages with -race
 	$(MAKE) --no-print-directory -j2 unit-plain unit-race
 
 unit-plain:
-	$(NICE) $(GO_TEST) $$(go list ./... | grep -vx $(patsubst %,-e '$(shell go list -m)/%',$(CONCURRENT)))
+	$(NICE) $(GO_TEST) $$(go list ./... | grep -vx $(patsubst %,-e '$(shell go list -m)/%',$(CONCURRENT) $(TOOLING:=/.*)))
+
+unit-tooling:
+	$(NICE) $(GO_TEST) $(TOOLING:%=./%/...)
 
 # -race compiles every dependency again, which is quicker without debug information.
 unit-race:
