@@ -68,6 +68,16 @@ func TestAKustomizationThatBuiltBeforeItsInputsChangedIsPending(t *testing.T) {
 	}
 }
 
+func TestACheckOfAnOutdatedBuildIsAskedToEndBeforeItsReleaseGoes(t *testing.T) {
+	s := newVariablesScene()
+	s.Releases = s.Releases[:1]
+	held(s.Releases[0])
+	s.db.Stage, s.db.Seen, s.db.Asked, s.db.Pending = model.StageChecking, at(2*time.Second), at(time.Millisecond), true
+	assert.Equal(t, []string{"retrigger db"}, s.decide(3*time.Second).writes())
+	s.db.Asked = at(3 * time.Second)
+	assert.Equal(t, []string{"lift db"}, s.decide(4*time.Second).writes(), "the check goes on, and waits for the release")
+}
+
 func TestOldVariablesThatCantBeAskedForCostAWarning(t *testing.T) {
 	s := newVariablesScene()
 	s.db.OptedOut = true

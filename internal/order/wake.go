@@ -121,8 +121,7 @@ func (w *waker) wake(k *graph.Kustomization) *planned {
 	case k.Stage == model.StageApplying, k.Stage == model.StageChecking && !w.needed[k]:
 		return nil
 	case !d.InputsChangedAt.IsZero() && d.State == delivery.Pending:
-		// A request shows as answered only when its pass ends, so one from before the check may have brought this very pass.
-		t.Pending = t.Pending && (k.Stage != model.StageChecking || !k.Asked.Before(k.Seen))
+		t.Pending = t.Pending && k.Stage != model.StageChecking || k.IsAskedInCheck()
 		return w.askWithBackoff(d.InputsChangedAt, model.RetriggerFor, t)
 	case k.IsLeftBehind(k.Artifact):
 		return w.wakeLeftBehind(k)

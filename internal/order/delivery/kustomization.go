@@ -215,7 +215,7 @@ func stateOf(k *graph.Kustomization, d *Deliverer) (State, activity) {
 		return Pending, waiting
 	case source == nil, source.Revision == "", applied && !rebuilds:
 		return Done, 0
-	case k.Stage == model.StageChecking && (!rebuilds || k.Pending):
+	case k.Stage == model.StageChecking && !rebuilds, k.IsAskedInCheck():
 		return Pending, busy
 	case rebuilds && k.Stage != model.StageWaiting && k.Stage != model.StageBroken:
 		return Pending, queued

@@ -59,5 +59,11 @@ func (k *Kustomization) NextLook(after time.Time) time.Time {
 	return k.Seen.Add(after.Sub(k.Seen).Truncate(HealthPoll) + HealthPoll)
 }
 
+// IsAskedInCheck reports whether a request has come during the running health check. A request shows
+// as answered only when its pass ends, so one from before the check may have brought this very pass.
+func (k *Kustomization) IsAskedInCheck() bool {
+	return k.Stage == StageChecking && k.Pending && !k.Asked.Before(k.Seen)
+}
+
 // WasHurried reports whether a request has come during a health check of its present revision and spec.
 func (k *Kustomization) WasHurried() bool { return k.hurried == delivered{k.Attempted, k.Generation} }
