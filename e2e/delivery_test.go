@@ -74,6 +74,26 @@ func TestALateKustomizationAddsAPredecessor(t *testing.T) {
 	s.assertNoWarning()
 }
 
+// "late" has db's values and waits for "first", which therefore can't wait for them. "second" can.
+func TestOnlyWhatAKustomizationWaitsForGoesBeforeIt(t *testing.T) {
+	t.Parallel()
+	s := newStory(t)
+	commit := func(v string) files {
+		return files{
+			"base/all.yaml":    s.yaml(s.release("db", valuesFrom("ConfigMap", "db-values")), s.release("second", dependsOn("db"), value(v))),
+			"first/all.yaml":   s.yaml(s.release("first", dependsOn("db"), value(v))),
+			"late/values.yaml": s.yaml(s.valuesMap("db-values", v)),
+		}
+	}
+	git := s.newGitWithNamespace("git", commit("old"))
+	s.install([]string{"db", "first", "second"}, noWait(git.kustomization("base")), git.kustomization("first"), noWait(git.kustomization("late", "first")))
+
+	git.deliver(commit("new"))
+	s.assertOrder(2, "first", "db", "second")
+	s.awaitEvent("first", "OrderNotGuaranteed", "it began before its predecessor")
+	assert.Empty(t, s.events("second", "OrderNotGuaranteed"))
+}
+
 func TestALateKustomizationHasAPredecessorsValues(t *testing.T) {
 	t.Parallel()
 	needsLocalPlane(t)

@@ -74,6 +74,21 @@ func TestAPossibleDelivererThatDeadlocksCostsNoWaitForAKnownDeliverer(t *testing
 	assert.Equal(t, []string{"lift peer"}, s.decide(time.Minute).writes())
 }
 
+// late has db's values, and waits for app, which comes after db.
+func TestADelivererIsPassedOnlyByWhatItWaitsFor(t *testing.T) {
+	s := newCommitScene()
+	db := s.add("db", inWave(0), func(r *model.Release) { r.Values = []model.Values{{Kind: model.KindConfigMap, Name: "db"}} })
+	s.late.Supplies, s.late.DependsOn[0].Key = []model.Ref{db.ValuesRef(db.Values[0])}, key("apps")
+	s.add("beside", after("db"), held)
+	s.add("above", inWave(2), held)
+	assert.Equal(t, []string{"lift app"}, s.decide(time.Minute).writes())
+
+	s.app.Hold, s.app.Phase, s.app.Observed, s.app.Ready = nil, model.PhaseReady, true, true
+	assert.Empty(t, s.decide(time.Minute).writes())
+	s.apps.Stage, s.apps.Applied, s.late.Stage, s.late.Attempted, s.late.Applied = model.StageReady, "r2", model.StageReady, "r2", "r2"
+	assert.ElementsMatch(t, []string{"lift beside", "lift above"}, s.decide(time.Minute).writes())
+}
+
 func TestWhateverDeliversAPartOfAPredecessorIsWaitedFor(t *testing.T) {
 	values := model.Ref{Kind: model.KindSecret, Key: key("values")}
 	usesValues := func(r *model.Release) { r.Values = []model.Values{{Kind: values.Kind, Name: values.Name}} }

@@ -115,6 +115,7 @@ func (r *release) withOwnInputs(sum summary, deliverers delivery.Outlook) summar
 	}
 	own.openedAt, own.reopenedAt = r.openings()
 	sum.add(&own)
+	sum.deadlocked = model.Longer(sum.deadlocked, deliverers.Deadlocked)
 	if r.chain.Floats {
 		sum.stalest = delivery.Staler(sum.stalest, r.chain)
 	}

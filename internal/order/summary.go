@@ -25,6 +25,8 @@ type summary struct {
 	openedAt, reopenedAt time.Time
 	// unsettled is what their deliverers have yet to do, and behind their sources.
 	unsettled, behind *model.Wait
+	// deadlocked is what a deliverer has yet to do that waits for one of them. It is unsettled for the first successor that it doesn't wait for.
+	deadlocked *model.Wait
 	// undelivered is a failure of one of those.
 	undelivered *model.Cause
 	// underWay is the longest wait for one of them, were they optional. optional is the same for those that are.
@@ -50,7 +52,7 @@ type history struct {
 	lastBegun *graph.Release
 }
 
-// add leaves out the blockers and the stalest chains, which depend on the arc.
+// add leaves out the blockers, the deadlock and the stalest chains, which depend on the arc.
 func (s *summary) add(other *summary) {
 	s.step, s.ordered, s.polls = max(s.step, other.step), s.ordered || other.ordered, max(s.polls, other.polls)
 	s.underWay, s.optional = model.Longer(s.underWay, other.underWay), model.Longer(s.optional, other.optional)
@@ -71,6 +73,11 @@ func (p *pass) sumUpPredecessors(n graph.Node) (sum summary) {
 	for to := range p.graph.Predecessors(n) {
 		pred := &p.summaries[to]
 		sum.add(pred)
+		if p.deliverers.ShareADeadlock(n, to) {
+			sum.deadlocked = model.Longer(sum.deadlocked, pred.deadlocked)
+		} else {
+			sum.unsettled = model.Longer(sum.unsettled, pred.deadlocked)
+		}
 		if p.mayRefresh(n, to) {
 			stalest := pred.stalest
 			if p.graph.KustomizationAt(to) != nil {

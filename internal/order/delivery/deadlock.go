@@ -18,6 +18,10 @@ func (d *Deliverer) mayAwaitARelease() bool {
 	return d.State == Pending && (d.Release == nil || d.activity == waiting)
 }
 
+// ShareADeadlock reports whether a deliverer that waits for one node's release waits for the other node too.
+// Whatever it doesn't wait for can wait for it.
+func (t *Table) ShareADeadlock(a, b graph.Node) bool { return t.withKnown.Join(a, b) }
+
 func (t *Table) findDeadlocks() {
 	checks := t.resourceSetWaits()
 	var toKnown, toCandidates, toPossible, toFailed, toFailedPossible []graph.Arc

@@ -14,6 +14,8 @@ type Outlook struct {
 	DoneAt time.Time
 	// Pending is the longest wait for one that has yet to apply.
 	Pending *model.Wait
+	// Deadlocked is the same for one that waits for the release in turn. See [Table.ShareADeadlock].
+	Deadlocked *model.Wait
 	// Blocker is the root cause of one that has failed. The release's successors wait until that is mended.
 	Blocker *model.Cause
 	// Undelivered is one that isn't waited for, though it may have something to bring.
@@ -39,7 +41,9 @@ func (t *Table) Known(r *graph.Release) (o Outlook) {
 			}
 		case d.activity == busy && (deadlocked || d.Release != nil):
 			o.Undelivered = model.MoreSevere(o.Undelivered, t.waitFor(d, r).Cause)
-		case d.State == Pending && !deadlocked:
+		case deadlocked:
+			o.Deadlocked = model.Longer(o.Deadlocked, t.waitFor(d, r))
+		case d.State == Pending:
 			o.Pending = model.Longer(o.Pending, t.waitFor(d, r))
 		}
 	}
