@@ -54,6 +54,9 @@ func Kustomization(ks *kustomizev1.Kustomization) *model.Kustomization {
 	if latest := ks.Status.History.Latest(); latest != nil {
 		k.Digest, k.DeliveredAt, k.Began = latest.Digest, latest.FirstReconciled.Time, beginning(latest)
 		k.Built, k.Origin = latest.Metadata["revision"], latest.Metadata["originRevision"]
+		if latest.LastReconciledStatus == meta.ReconciliationFailedReason {
+			k.Outcome = model.StageFailed
+		}
 	}
 	for _, pass := range ks.Status.History {
 		if pass.LastReconciledStatus == meta.ReconciliationSucceededReason {

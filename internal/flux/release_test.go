@@ -68,6 +68,14 @@ func TestWhenAPassIsOutdated(t *testing.T) {
 	}
 }
 
+func TestAKustomizationsHistoryTellsOfAFailedApply(t *testing.T) {
+	for status, want := range map[string]bool{"ReconciliationFailed": true, "HealthCheckFailed": false, "ReconciliationSucceeded": false} {
+		ks := &kustomizev1.Kustomization{}
+		decode(t, `{conditions: [{type: Ready, status: "False", reason: DependencyNotReady}], history: [{lastReconciledStatus: `+status+`}]}`, &ks.Status)
+		assert.Equal(t, want, model.Observation{Initial: true}.Kustomization(nil, Kustomization(ks)).FailedToApply(), status)
+	}
+}
+
 func TestWhenAHoldIsInEffect(t *testing.T) {
 	const gate = `{type: Ready, status: "False", reason: DependencyNotReady, message: "unable to get 'shop/held-by-fluxwave' dependency"`
 	const reconciling = `{type: Ready, status: "True"}, {type: Reconciling, status: "True", reason: Progressing`

@@ -250,3 +250,17 @@ func TestAFailedKustomizationBlocksWhileItsRetryWaitsForADependency(t *testing.T
 		assert.NotNil(t, decided.Pending(db.Ref()), "it hasn't applied")
 	}
 }
+
+func TestAFailureFromBeforeTheWatcherStartedIsNotTakenForAnApply(t *testing.T) {
+	for recorded, want := range map[model.Stage][]string{model.StageFailed: nil, model.StageNew: {"lift app"}} {
+		w := newWorld()
+		git := w.source(model.KindGitRepository, "git", nil)
+		infra, db := w.kustomization("infra", git), w.kustomization("db", git, "infra")
+		infra.Stage, db.Stage, db.Applied, db.DeliveredAt, db.Outcome = model.StageChecking, model.StageWaiting, "r0", at(-time.Minute), recorded
+		model.Observation{Now: epoch, Initial: true}.Kustomization(nil, db)
+		w.opts.ManageKustomizations = false
+		w.add("db", ownedBy("db"))
+		w.add("app", after("db"), held)
+		assert.Equal(t, want, w.decide(time.Minute).writes())
+	}
+}

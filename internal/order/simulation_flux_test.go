@@ -300,6 +300,9 @@ func (s *simulation) setStage(k *simKustomization, stage model.Stage) {
 	}
 	// As in status.history.
 	if stage == model.StageReady || stage.HasFailed() {
+		if k.Outcome = model.StageNew; stage == model.StageFailed {
+			k.Outcome = stage
+		}
 		if k.Began = k.began.Add(k.Seen.Sub(s.now)); k.Digest != k.Attempted {
 			k.Digest, k.DeliveredAt = k.Attempted, k.Seen
 		}

@@ -152,8 +152,12 @@ func (at Observation) Kustomization(old, k *Kustomization) *Kustomization {
 	}
 	if at.Initial {
 		// What happened before is no news, so those times stay the object's own.
-		k.Began, k.Ended, k.ChangedAt, k.Outcome, k.delivered = cmp.Or(k.Began, k.Seen), k.Seen, k.Seen, k.Stage, delivered{k.Applied, k.Generation}
-		if k.endedWith = k.Attempted; k.Stage.hasApplied() {
+		k.Began, k.Ended, k.ChangedAt, k.delivered = cmp.Or(k.Began, k.Seen), k.Seen, k.Seen, delivered{k.Applied, k.Generation}
+		// Of one that waits, its history tells whether the last apply failed, but not whether that failure still stands.
+		if k.Stage != StageWaiting {
+			k.Outcome, k.endedWith = k.Stage, k.Attempted
+		}
+		if k.Stage.hasApplied() {
 			k.delivered.revision = k.Attempted
 		}
 		if !at.Brief {
