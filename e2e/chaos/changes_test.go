@@ -62,7 +62,7 @@ func (g *graph) keepChanging(ctx context.Context, stop <-chan struct{}) error {
 	for batch := 0; ; batch++ {
 		// A Secret that is written by hand keeps its group from settling for over 5 s. With
 		// shorter pauses, most changes would share one action at the end of the round.
-		pause(ctx, g.random, 14*time.Second)
+		pauseUntil(ctx, stop, g.random, 14*time.Second)
 		select {
 		case <-stop:
 			if batch >= fewestBatches {

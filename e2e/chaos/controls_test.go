@@ -123,7 +123,7 @@ func (g *graph) keepFreezing(ctx context.Context, random *rand.Rand, stop <-chan
 		if err := g.freezeOnce(ctx, random); err != nil {
 			return err
 		}
-		pause(ctx, random, 15*time.Second)
+		pauseUntil(ctx, stop, random, 15*time.Second)
 	}
 }
 

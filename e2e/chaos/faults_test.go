@@ -171,7 +171,13 @@ func (c *cluster) leader(ctx context.Context, other *plane.Process) (leader *pla
 
 // pause spaces the changes and the faults at random. Nothing waits on it for a result.
 func pause(ctx context.Context, random *rand.Rand, most time.Duration) {
+	pauseUntil(ctx, nil, random, most)
+}
+
+// pauseUntil is a pause that the end of the round cuts short.
+func pauseUntil(ctx context.Context, stop <-chan struct{}, random *rand.Rand, most time.Duration) {
 	select {
+	case <-stop:
 	case <-time.After(time.Duration(random.Int64N(int64(most)))):
 	case <-ctx.Done():
 	}
