@@ -51,6 +51,7 @@ func TestMonitoringShowsARolloutAndAStuckHold(t *testing.T) {
 	mended.awaitStalled("db")
 	mended.apply(mended.release("db", annotated(hold.KeyApproval, "required")))
 	observed := newObservedStory(t)
+	observed.installChain()
 	observed.upgradeOutOfOrder()
 	observed.waitForAPoll()
 	s.applyEach(s.waves(2)...)

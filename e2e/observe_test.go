@@ -29,11 +29,15 @@ func (s *story) observe() {
 	s.patch(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.ns}}, fmt.Sprintf(`{"metadata": {"labels": {%q: "observe"}}}`, hold.KeyEnabled))
 }
 
-// upgradeOutOfOrder installs three releases in a chain. Then app's upgrade begins before db's, and web's follows both.
-func (s *story) upgradeOutOfOrder() {
+// installChain installs db, app and web, each of which depends on the one before.
+func (s *story) installChain() {
 	s.Helper()
 	s.applyEach(s.release("db", value("old")), s.release("app", dependsOn("db")), s.release("web", dependsOn("app"), value("old")))
+}
 
+// upgradeOutOfOrder follows installChain. app's upgrade begins before db's, and web's follows both.
+func (s *story) upgradeOutOfOrder() {
+	s.Helper()
 	s.apply(s.release("app", dependsOn("db"), with(values{Workload: true})))
 	s.await("its Deployment exists", func() bool { return cluster.Client.Get(s.ctx, s.key("app"), &appsv1.Deployment{}) == nil })
 	s.apply(s.release("db", value("new")))
@@ -59,6 +63,7 @@ func (s *story) waitForAPoll() {
 
 func anObservedNamespaceIsOnlyWatched(t *testing.T, whileDown outage) {
 	s := newObservedStory(t)
+	s.installChain()
 	whileDown(func() {
 		s.upgradeOutOfOrder()
 		s.waitForAPoll()
