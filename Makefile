@@ -11,12 +11,16 @@ include $(wildcard hack/*.mk)
 
 .PHONY: help build test unit unit-plain unit-race unit-tooling e2e demo bench chaos fuzz lint vet
 
-# The compiler and the control plane trade memory for CPU. The webhook and the watcher don't get the variable.
-build tools plane-tools unit-plain unit-race unit-tooling e2e vet: export GOGC ?= 400
+# These targets compile with the same flags, so that they share Go's cache.
+COMPILING := build tools plane-tools unit-plain unit-race unit-tooling e2e vet lint
 
-# kustomize's loader of Go plugins is never used, and doubles the time of each link.
-TAGS := kustomize_disable_go_plugin_support
-build tools plane-tools unit-plain unit-race unit-tooling e2e: export GOFLAGS += -tags=$(TAGS)
+# The compiler, the linter and the control plane trade memory for CPU. The webhook and the watcher don't get the variable.
+$(COMPILING): export GOGC ?= 400
+
+# Nothing here uses kustomize's loader of Go plugins, which doubles the time of each link,
+# nor the gRPC modules of source-controller's storage client, nor debug information.
+TAGS := kustomize_disable_go_plugin_support,disable_grpc_modules
+$(COMPILING): export GOFLAGS += -tags=$(TAGS) -gcflags=all=-dwarf=false -ldflags=-w
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sort | awk -F':.*## ' '{printf "  %-12s %s\n", $$1, $$2}'
@@ -44,9 +48,8 @@ unit-plain:
 unit-tooling:
 	$(NICE) $(GO_TEST) $(TOOLING:%=./%/...)
 
-# -race compiles every dependency again, which is quicker without debug information.
 unit-race:
-	$(NICE) $(GO_TEST) -race -gcflags=all=-dwarf=false $(addprefix ./,$(CONCURRENT))
+	$(NICE) $(GO_TEST) -race $(addprefix ./,$(CONCURRENT))
 
 # One control plane runs at a time. The chaos run comes first, since it best bears the load of the unit tests.
 E2E_PACKAGES ?= ./e2e/chaos $(sort $(dir $(shell grep -rl '^//go:build e2e' ./e2e)))
@@ -72,6 +75,7 @@ fuzz: ## Fuzz the admission handler and the manifest reader (TIME=1m each)
 
 # The linter's cache holds absolute paths, so one that checkouts share replays the findings of another.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
+lint: export GOMEMLIMIT ?= 6GiB
 lint: $(FLUXWAVE_TOOLS)/bin/golangci-lint ## Run golangci-lint on all code, tests too
 	golangci-lint run ./...
 

@@ -2,8 +2,6 @@
 # module are pinned in e2e/tools; the others in hack/install-tool.sh.
 
 TOOLS_BIN := $(FLUXWAVE_TOOLS)/bin
-# Nobody debugs these, and they build faster without the information for it.
-TOOLS_BUILD := build -gcflags=all=-dwarf=false -ldflags=-w
 
 .PHONY: tools plane-tools
 tools: plane-tools $(TOOLS_BIN)/notification-controller ## Install the programs that the scenarios need
@@ -15,12 +13,12 @@ $(addprefix $(TOOLS_BIN)/,kube-apiserver kube-controller-manager kube-scheduler 
 	hack/install-tool.sh $(@F) $(FLUXWAVE_TOOLS)
 
 $(TOOLS_BIN)/etcd:
-	go -C e2e/tools/etcd $(TOOLS_BUILD) -o $@ go.etcd.io/etcd/server/v3
+	go -C e2e/tools/etcd build -o $@ go.etcd.io/etcd/server/v3
 
 $(TOOLS_BIN)/%-controller:
 	@echo "Building Flux's $(@F). The first time, this takes a few minutes."
 	@mkdir -p $(FLUXWAVE_TOOLS)/crds
-	go -C e2e/tools/flux $(TOOLS_BUILD) -o $@.new github.com/fluxcd/$(@F)
+	go -C e2e/tools/flux build -o $@.new github.com/fluxcd/$(@F)
 	cat "$$(go -C e2e/tools/flux list -f '{{.Dir}}' github.com/fluxcd/$(@F))"/config/crd/bases/*.yaml > $(FLUXWAVE_TOOLS)/crds/$(@F).yaml
 	mv $@.new $@
 
