@@ -47,6 +47,8 @@ type Watcher struct {
 	revisions       revisions
 	// last is nil until the first decision.
 	last *order.Decision
+	// lastBegun is when the latest Helm action that a decision has shown began.
+	lastBegun time.Time
 }
 
 // NewWatcher registers the watcher's collectors.
@@ -123,15 +125,25 @@ func (m *Watcher) Observe(d *order.Decision, now time.Time) {
 	m.decision.Observe(time.Since(now).Seconds())
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.last = d
 	m.revisions.observe(d.Kustomizations, now)
 	m.observed.follow(d)
 
+	shown := m.lastBegun
 	for i := range d.Results {
-		if r := &d.Results[i]; isChanging(r) && !r.Cause.Lasting() {
-			m.follow(r, now)
+		r := &d.Results[i]
+		switch began := r.Change.BeganAt; {
+		case r.Cause.Lasting():
+		case r.OnlyObserved && m.last != nil && began.After(shown):
+			// Nothing held it, so Helm may be done by now.
+			m.follow(r, began, true)
+		case isChanging(r):
+			m.follow(r, now, r.Cause.Reason == model.ReasonLifting && r.Cause.Release == r.Key)
+		}
+		if r.Change.BeganAt.After(m.lastBegun) {
+			m.lastBegun = r.Change.BeganAt
 		}
 	}
+	m.last = d
 	results, places := span.Index(d), sync.OnceValue(func() map[place]bool { return expectedPlaces(d) })
 	expected := func(at place) bool { return places()[at] }
 	m.waves.Advance(results, expected, now, func(at place, wave *span.Span) {
@@ -159,15 +171,15 @@ func isChanging(r *order.Result) bool {
 
 // follow puts such a release in its rollout and its wave. The histograms are
 // made now, so that a scrape sees them at zero and rate() sees the first sample.
-func (m *Watcher) follow(r *order.Result, now time.Time) {
+func (m *Watcher) follow(r *order.Result, since time.Time, goes bool) {
 	at := m.labels.place(r)
-	m.rollouts.Join(place{group: at.group}, r).Begin(now)
+	m.rollouts.Join(place{group: at.group}, r).Begin(since)
 	m.rolloutDuration.WithLabelValues(at.group)
 	m.waveDuration.WithLabelValues(at.group, at.wave)
 	// A depth changes while the releases below are still arriving, so a release
 	// with no wave joins only once it is let go.
-	if lifting := r.Cause.Reason == model.ReasonLifting && r.Cause.Release == r.Key; lifting {
-		m.waves.Join(at, r).Begin(now)
+	if goes {
+		m.waves.Join(at, r).Begin(since)
 	} else if r.Wave.Set || r.OnlyObserved {
 		m.waves.Join(at, r)
 	}

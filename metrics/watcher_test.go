@@ -95,6 +95,24 @@ func TestACommitThatComesLevelByLevelIsOneRollout(t *testing.T) {
 		[3]order.State{"current", "current", "current"}))
 }
 
+func TestAnObservedUpgradeBetweenTwoDecisionsIsTimedOnce(t *testing.T) {
+	registry := prometheus.NewPedanticRegistry()
+	m := NewWatcher(registry)
+	// The first decision finds an upgrade that ended before this watcher led.
+	for second, began := range []time.Duration{-time.Hour, 750 * time.Millisecond, 750 * time.Millisecond} {
+		r := result("a", 0, order.StateCurrent)
+		r.Enabled, r.Managed, r.OnlyObserved, r.Cause = false, false, true, nil
+		r.Change = model.Change{BeganAt: epoch.Add(began), EndedAt: epoch.Add(began + time.Millisecond)}
+		m.Observe(decision(r), epoch.Add(time.Duration(second)*time.Second))
+	}
+	for _, name := range []string{"fluxwave_wave_duration_seconds", "fluxwave_rollout_duration_seconds"} {
+		series := gather(t, registry)[name]
+		require.Len(t, series, 1, name)
+		assert.Equal(t, uint64(1), series[0].GetHistogram().GetSampleCount(), name)
+		assert.InDelta(t, 0.25, series[0].GetHistogram().GetSampleSum(), 0, name)
+	}
+}
+
 func TestAnOldFailureIsNoPartOfTheNextRollout(t *testing.T) {
 	assert.Equal(t, map[string]float64{"0": 1, "rollout": 1}, play(t,
 		[3]order.State{"lifting", "current", "current"},
