@@ -12,7 +12,7 @@ include $(wildcard hack/*.mk)
 .PHONY: help build test unit unit-plain unit-race unit-tooling e2e demo bench chaos fuzz lint vet
 
 # These targets compile with the same flags, so that they share Go's cache.
-COMPILING := build tools plane-tools unit-plain unit-race unit-tooling e2e vet lint
+COMPILING := build tools plane-tools unit-plain unit-race unit-tooling e2e demo vet lint
 
 # The compiler, the linter and the control plane trade memory for CPU. The webhook and the watcher don't get the variable.
 $(COMPILING): export GOGC ?= 400
