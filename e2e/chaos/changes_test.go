@@ -62,12 +62,14 @@ func (g *graph) keepChanging(ctx context.Context, stop <-chan struct{}) error {
 	for batch := 0; ; batch++ {
 		// A Secret that is written by hand keeps its group from settling for over 5 s. With
 		// shorter pauses, most changes would share one action at the end of the round.
-		pauseUntil(ctx, stop, g.random, 14*time.Second)
+		var end <-chan struct{}
+		if batch >= fewestBatches {
+			end = stop
+		}
+		pauseUntil(ctx, end, g.random, 14*time.Second)
 		select {
-		case <-stop:
-			if batch >= fewestBatches {
-				return g.mend(ctx)
-			}
+		case <-end:
+			return g.mend(ctx)
 		default:
 		}
 		ways := []func(context.Context, choice) error{g.pushCharts, g.applyChanges, g.commitChanges}
