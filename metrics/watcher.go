@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -131,13 +132,8 @@ func (m *Watcher) Observe(d *order.Decision, now time.Time) {
 	shown := m.lastBegun
 	for i := range d.Results {
 		r := &d.Results[i]
-		switch began := r.Change.BeganAt; {
-		case r.Cause.Lasting():
-		case r.OnlyObserved && m.last != nil && began.After(shown):
-			// Nothing held it, so Helm may be done by now.
-			m.follow(r, began, true)
-		case isChanging(r):
-			m.follow(r, now, r.Cause.Reason == model.ReasonLifting && r.Cause.Release == r.Key)
+		if went := m.wentAt(r, shown, now); !r.Cause.Lasting() && (!went.IsZero() || waitsToGo(r)) {
+			m.follow(r, went, now)
 		}
 		if r.Change.BeganAt.After(m.lastBegun) {
 			m.lastBegun = r.Change.BeganAt
@@ -164,24 +160,34 @@ func expectedPlaces(d *order.Decision) map[place]bool {
 	return places
 }
 
-// isChanging is true of a held release, and of an observed one that would be held or is being deployed.
-func isChanging(r *order.Result) bool {
-	return r.Managed && r.State == order.StateHeld || r.OnlyObserved && r.Cause != nil && (!r.Observed || r.Change.UnderWay())
+// wentAt is when a release was let go, if this decision is the one to show that. Nothing holds an
+// observed release, so it goes when its Helm action begins, and may be done by now.
+func (m *Watcher) wentAt(r *order.Result, shown, now time.Time) time.Time {
+	switch {
+	case r.OnlyObserved && m.last != nil && r.Change.BeganAt.After(shown):
+		return r.Change.BeganAt
+	case r.Managed && r.State == order.StateHeld && r.Cause.Reason == model.ReasonLifting && r.Cause.Release == r.Key:
+		return now
+	}
+	return time.Time{}
+}
+
+// waitsToGo is true of a held release, and of an observed one that would be held.
+func waitsToGo(r *order.Result) bool {
+	return r.Managed && r.State == order.StateHeld || r.OnlyObserved && r.Cause != nil && !r.Observed
 }
 
 // follow puts such a release in its rollout and its wave. The histograms are
 // made now, so that a scrape sees them at zero and rate() sees the first sample.
-func (m *Watcher) follow(r *order.Result, since time.Time, goes bool) {
+func (m *Watcher) follow(r *order.Result, went, now time.Time) {
 	at := m.labels.place(r)
-	m.rollouts.Join(place{group: at.group}, r).Begin(since)
+	m.rollouts.Join(place{group: at.group}, r).Begin(cmp.Or(went, now))
 	m.rolloutDuration.WithLabelValues(at.group)
 	m.waveDuration.WithLabelValues(at.group, at.wave)
 	// A depth changes while the releases below are still arriving, so a release
 	// with no wave joins only once it is let go.
-	if goes {
-		m.waves.Join(at, r).Begin(since)
-	} else if r.Wave.Set || r.OnlyObserved {
-		m.waves.Join(at, r)
+	if !went.IsZero() || r.Wave.Set || r.OnlyObserved {
+		m.waves.Join(at, r).Begin(went)
 	}
 }
 

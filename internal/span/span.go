@@ -43,10 +43,10 @@ func (s Set[K]) Join(at K, r *order.Result) *Span {
 	return open
 }
 
-// Begin starts the clock, unless it runs.
-func (s *Span) Begin(now time.Time) {
+// Begin starts the clock, unless it runs or the time is zero.
+func (s *Span) Begin(at time.Time) {
 	if s.start.IsZero() {
-		s.start = now
+		s.start = at
 	}
 }
 
@@ -88,7 +88,7 @@ func (s *Span) advance(results map[model.Key]*order.Result, now time.Time) {
 			delete(s.pending, key)
 		case r.Cause.IsControl(), len(r.Awaited) > 0:
 		default:
-			if moving = true; r.State != order.StateHeld && (r.Managed || r.Change.UnderWay()) {
+			if moving = true; r.Managed && r.State != order.StateHeld {
 				s.Begin(now)
 			}
 		}
