@@ -142,6 +142,28 @@ func TestAControlRunsDownNoTimeout(t *testing.T) {
 	}
 }
 
+func TestAWindowThatIsShorterThanATimeoutLetsGoInItsSecondOpening(t *testing.T) {
+	for lift, keepBack := range map[string]func(*world, *model.Release){
+		"lift app despite KustomizationApplying": func(w *world, r *model.Release) {
+			git := w.source(model.KindGitRepository, "git", nil)
+			w.kustomization("root", git).Stage = model.StageApplying
+			w.kustomization("apps", git).Parent, r.Kustomization = key("root"), key("apps")
+		},
+		"lift app despite SourceBehind": func(w *world, r *model.Release) {
+			r.Source = w.source(model.KindOCIRepository, "app", func(s *model.Source) { s.Serves = false }).Ref
+		},
+	} {
+		w := newWorld()
+		w.control(model.Controls{Windows: windowEvery(time.Hour, time.Minute)})
+		app := w.add("app", held)
+		app.Hold.At, app.Hold.Seen = at(30*time.Minute), at(30*time.Minute)
+		keepBack(w, app)
+		assert.Empty(t, w.decide(time.Hour+59*time.Second).writes(), "the wait may yet end by itself")
+		assert.Empty(t, w.decide(2*time.Hour+29*time.Second).writes(), lift)
+		assert.Equal(t, []string{lift}, w.decide(2*time.Hour+30*time.Second).writes())
+	}
+}
+
 func TestAWindowThatNeverClosesPutsOffNoTimeout(t *testing.T) {
 	w := newWorld()
 	w.control(model.Controls{Windows: windowEvery(time.Minute, 90*time.Second)})

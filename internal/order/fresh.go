@@ -20,7 +20,7 @@ func (h heldRelease) fresh() answer {
 	if w == nil {
 		return answer{}
 	}
-	return answer{cause: w.Cause, runsOutAt: model.Latest(h.timedFrom(), model.Earliest(w.Since, h.currentAt)).Add(h.SourceTimeout)}
+	return answer{cause: w.Cause, runsOutAt: model.Latest(h.timedFrom(), model.Earliest(w.Since, h.currentAt)).Add(h.controls.Fit(h.SourceTimeout))}
 }
 
 // changedAt is when a held release's change began. A chart that was published

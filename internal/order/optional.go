@@ -41,7 +41,7 @@ func (h heldRelease) optionalClear() answer {
 	if w == nil {
 		return answer{}
 	}
-	end := h.timedFrom().Add(time.Duration(max(h.polls, 1)) * model.DependencyPoll)
+	end := h.timedFrom().Add(h.controls.Fit(time.Duration(max(h.polls, 1)) * model.DependencyPoll))
 	if !w.Until.IsZero() {
 		end = model.Earliest(end, w.Until)
 	}

@@ -61,7 +61,7 @@ func (h heldRelease) quietEnd() time.Time {
 // settleDeadline counts from when the release became clear: a Kustomization
 // that waits for a slow predecessor is only as slow as that predecessor.
 func (h heldRelease) settleDeadline() time.Time {
-	return model.Latest(h.timedFrom(), h.currentAt).Add(h.SettleTimeout)
+	return model.Latest(h.timedFrom(), h.currentAt).Add(h.controls.Fit(h.SettleTimeout))
 }
 
 // settled is met when the quiet period is over, and nothing that could change the

@@ -2,6 +2,7 @@
 package control
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,8 @@ type Status struct {
 	// OpenedAt is when an approval or the end of a freeze let the held change go on for good,
 	// and ReopenedAt when a window last did for a while. Timeouts count from then.
 	OpenedAt, ReopenedAt time.Time
+	// halfOpening is half of the present opening, if the held change has waited in an earlier one too.
+	halfOpening time.Duration
 	// NeverOpen is set if the release's own windows never meet its Namespace's.
 	NeverOpen *model.Cause
 }
@@ -26,6 +29,11 @@ type Status struct {
 // AllowsRetries is false outside a release's windows and during a freeze. A fresh attempt needs no approval.
 func (s *Status) AllowsRetries() bool {
 	return !slices.ContainsFunc(s.Closed, func(c *model.Cause) bool { return c.Reason != model.ReasonAwaitingApproval })
+}
+
+// Fit shortens a timeout that would never run out, since it begins anew with each opening of a short window.
+func (s *Status) Fit(timeout time.Duration) time.Duration {
+	return min(timeout, cmp.Or(s.halfOpening, timeout))
 }
 
 // Moment judges controls at one time. It remembers the openings that many releases share.
@@ -62,6 +70,9 @@ func (m *Moment) Status(r *graph.Release) (s Status) {
 	}
 	if r.Hold != nil {
 		s.ReopenedAt = model.Latest(openSince(outer, m.now, r.Hold.Since()), openSince(inner, m.now, r.Hold.Since()))
+		if since := model.Latest(r.Hold.Since(), s.OpenedAt); outside == nil && (opensAgain(outer, m.now, since) || opensAgain(inner, m.now, since)) {
+			s.halfOpening = model.Soonest(m.now, closesAt(outer, m.now), closesAt(inner, m.now)).Sub(s.ReopenedAt) / 2
+		}
 	}
 	if m.commonOpening(outer, inner, m.now).IsZero() {
 		s.NeverOpen = r.Because(model.ReasonNoCommonWindow, model.NamespaceRef(r.Namespace))
