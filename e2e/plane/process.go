@@ -28,10 +28,8 @@ type Process struct {
 	MetricsAddr string
 	LogPath     string
 
-	// tempDir is its own, since kustomize-controller purges it as it starts.
-	tempDir string
-	cmd     *exec.Cmd
-	exited  chan struct{}
+	cmd    *exec.Cmd
+	exited chan struct{}
 }
 
 // NewProcess prepares a process that the plane will stop with the rest.
@@ -40,7 +38,6 @@ func (p *Plane) NewProcess(name, path, kubeconfig string) *Process {
 		Name:        name,
 		Path:        path,
 		Env:         []string{"KUBECONFIG=" + kubeconfig, "HOME=" + p.Dir},
-		tempDir:     filepath.Join(p.Dir, name+".tmp"),
 		HealthAddr:  FreeAddr(),
 		MetricsAddr: FreeAddr(),
 		LogPath:     filepath.Join(p.Dir, name+".log"),
@@ -64,7 +61,9 @@ func (p *Process) Launch() error {
 	if p.cmd != nil {
 		return nil
 	}
-	if err := os.MkdirAll(p.tempDir, 0o700); err != nil {
+	// The folder is its own, since kustomize-controller purges it as it starts.
+	tempDir := strings.TrimSuffix(p.LogPath, ".log") + ".tmp"
+	if err := os.MkdirAll(tempDir, 0o700); err != nil {
 		return err
 	}
 	out, err := os.OpenFile(p.LogPath, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
@@ -74,7 +73,7 @@ func (p *Process) Launch() error {
 	defer out.Close()
 	cmd := exec.Command(p.Path, p.Args...)
 	// The caller's environment could name a proxy or a real cluster.
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + p.tempDir}, p.Env...)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + tempDir}, p.Env...)
 	cmd.Stdout, cmd.Stderr = out, out
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("starting %s: %w", p.Name, err)
