@@ -155,23 +155,27 @@ func TestCLIAnswersAUserWhoMayReadOneNamespace(t *testing.T) {
 	assert.Contains(t, other.cli(1, "status", "--as", s.ns).stderr.String(), "you may not list HelmReleases in namespace "+other.ns)
 }
 
-func TestCLIWorksWhileTheWatcherIsDown(t *testing.T) {
-	needsLocalPlane(t)
+func theCLIWorksWhileTheWatcherIsDown(t *testing.T, withoutWatcher outage) {
 	s := newStory(t)
-	s.restart(cluster.Watcher, func() {
+	withoutWatcher(func() {
 		s.apply(s.release("app", wave(0)))
 		watch := s.cliStart("status", "--watch")
 		watch.awaitOutput("the watcher or the webhook seems to be down")
 		why := s.cli(0, "why", "app")
 		assert.Contains(t, why.stdout.String(), "ready to be let go")
 		assert.Contains(t, why.stderr.String(), "seems to be down. Run", "no doubt is left once the watcher's options are read")
-
-		s.restart(cluster.Webhook, func() {
-			assert.Contains(t, s.cli(1, "skip", "app").stderr.String(), "only fluxwave's webhook can let it go")
-		})
-		require.NoError(t, cluster.WaitForAdmission(s.ctx))
 		s.cli(0, "skip", "app")
 		watch.exits(0)
 		s.assertActions("app", 1)
 	})
+}
+
+func aSkipNeedsTheWebhook(t *testing.T, withoutBoth outage) {
+	s := newStory(t)
+	s.block(s.release("app", wave(0)))
+	withoutBoth(func() {
+		assert.Contains(t, s.cli(1, "skip", "app").stderr.String(), "only fluxwave's webhook can let it go")
+	})
+	s.cli(0, "skip", "app")
+	s.awaitRevision(1, "app")
 }

@@ -111,7 +111,8 @@ func TestAFailureHoldsOnlyTheChangesThatInheritIt(t *testing.T) {
 	s.awaitRevision(2, "app")
 }
 
-func twentyHealthChecksShareFourWorkers(t *testing.T, restart outage) {
+func TestTwentyHealthChecksShareFourWorkers(t *testing.T) {
+	keepsWorkers(t)
 	s := newStory(t)
 	s.useKustomizeShard()
 	var names []string
@@ -132,7 +133,6 @@ func twentyHealthChecksShareFourWorkers(t *testing.T, restart outage) {
 	}
 	s.install(names, kustomizations...)
 
-	restart.pass()
 	s.awaitApplied(git.deliver(commit("new")), names...)
 	for i := 1; i < len(names); i += 2 {
 		s.assertOrder(2, names[0], names[i])

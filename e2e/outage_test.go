@@ -16,12 +16,11 @@ import (
 
 func TestAcrossAnOutage(t *testing.T) {
 	if plane.Existing() { // The others are skipped there.
-		t.Run("twenty health checks share four workers", func(t *testing.T) { twentyHealthChecksShareFourWorkers(t, func(func()) {}) })
 		t.Run("a hundred releases cause one refresh", aHundredReleasesCauseOneRefresh)
 	}
 	ofTheWatcher := stage{[]*plane.Process{cluster.Watcher}, map[string]func(*testing.T, outage){
 		"more Kustomizations wait than there are workers": moreKustomizationsWaitThanThereAreWorkers,
-		"twenty health checks share four workers":         twentyHealthChecksShareFourWorkers,
+		"the command line works":                          theCLIWorksWhileTheWatcherIsDown,
 		"a health check is ended once it would pass":      aHealthCheckIsEndedOnceItWouldPass,
 	}}
 	ofBoth := stage{[]*plane.Process{cluster.Webhook, cluster.Watcher}, map[string]func(*testing.T, outage){
@@ -30,6 +29,7 @@ func TestAcrossAnOutage(t *testing.T) {
 		"a freeze lets Helm finish":           aFreezeLetsHelmFinish,
 		"a slip holds":                        aSlipHolds,
 		"a health check times out meanwhile":  aHealthCheckTimesOutMeanwhile,
+		"a skip needs the webhook":            aSkipNeedsTheWebhook,
 		"controls add up":                     controlsAddUp,
 		"a window is changed meanwhile":       aWindowIsChangedMeanwhile,
 

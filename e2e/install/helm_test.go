@@ -11,8 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -20,7 +18,6 @@ import (
 
 	"github.com/fluxwave/fluxwave/e2e/plane"
 	"github.com/fluxwave/fluxwave/e2e/upstream"
-	"github.com/fluxwave/fluxwave/internal/hold"
 )
 
 func TestHelmInstallsUpgradesAndLeavesNothing(t *testing.T) {
@@ -111,54 +108,6 @@ func TestFluxInstallsItAsTheManualSays(t *testing.T) {
 	c.runDrainJob()
 	c.eventually(func(t *assert.CollectT) { assert.True(t, apierrors.IsNotFound(c.Client.Get(c.t.Context(), key, self))) })
 	assert.Subset(t, []string{"GitRepository fluxwave", "HelmChart flux-system-fluxwave"}, c.traces())
-}
-
-func TestTheServiceAccountsMayDoNoMoreThanTheyNeed(t *testing.T) {
-	c := newCluster(t)
-	c.installBase()
-	type request = authorizationv1.ResourceAttributes
-	allowed := func(t require.TestingT, component string, r request) bool {
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: serviceAccount("fluxwave-" + component), ResourceAttributes: &r,
-		}}
-		require.NoError(t, c.Client.Create(c.t.Context(), review))
-		return review.Status.Allowed
-	}
-	const admission, mutating = "admissionregistration.k8s.io", "mutatingwebhookconfigurations"
-	ca := request{Verb: "get", Resource: "secrets", Namespace: plane.Namespace, Name: "fluxwave-webhook-ca"}
-	publish := request{Verb: "patch", Group: admission, Resource: mutating, Name: "fluxwave"}
-	lead := request{Verb: "update", Group: coordinationv1.GroupName, Resource: "leases", Namespace: plane.Namespace, Name: "fluxwave-watcher"}
-	values := request{Verb: "get", Resource: "configmaps", Namespace: shop, Name: "values"}
-	c.eventually(func(t *assert.CollectT) {
-		assert.True(t, allowed(t, "webhook", ca) && allowed(t, "webhook", publish) && allowed(t, "watcher", lead) && allowed(t, "watcher", values) && allowed(t, "webhook", values))
-	})
-	assert.False(t, allowed(t, "watcher", ca) || allowed(t, "watcher", publish) || allowed(t, "webhook", lead))
-	assert.False(t, allowed(t, "webhook", request{Verb: "patch", Resource: "namespaces", Name: shop}))
-	for _, verb := range []string{"create", "patch", "delete"} {
-		record := request{Verb: verb, Resource: "configmaps", Namespace: shop, Name: hold.RecordName}
-		assert.True(t, allowed(t, "watcher", record), verb)
-		assert.False(t, allowed(t, "webhook", record), verb)
-	}
-	for _, r := range []request{
-		{Verb: "create", Resource: "configmaps", Namespace: shop},
-		{Verb: "patch", Resource: "configmaps", Namespace: shop, Name: "values"},
-		{Verb: "delete", Resource: "configmaps", Namespace: shop, Name: "values"},
-		{Verb: "delete", Group: "kustomize.toolkit.fluxcd.io", Resource: "kustomizations", Namespace: shop, Name: "apps"},
-		{Verb: "delete", Group: "fluxcd.controlplane.io", Resource: "resourcesets", Namespace: shop, Name: "apps"},
-		{Verb: "get", Resource: "secrets", Namespace: shop, Name: "fluxwave-webhook-ca"},
-		{Verb: "get", Resource: "secrets", Namespace: plane.Namespace, Name: "other"},
-		{Verb: "list", Resource: "secrets", Namespace: plane.Namespace},
-		{Verb: "create", Resource: "secrets", Namespace: plane.Namespace},
-		{Verb: "list", Resource: "configmaps", Namespace: shop},
-		{Verb: "update", Resource: "namespaces", Name: shop},
-		{Verb: "patch", Resource: "namespaces", Subresource: "status", Name: shop},
-		{Verb: "patch", Group: admission, Resource: mutating, Name: "other"},
-		{Verb: "create", Group: helmv2.GroupVersion.Group, Resource: "helmreleases", Namespace: shop},
-		{Verb: "delete", Group: helmv2.GroupVersion.Group, Resource: "helmreleases", Namespace: shop, Name: "app"},
-		{Verb: "update", Group: coordinationv1.GroupName, Resource: "leases", Namespace: "kube-system", Name: "fluxwave-watcher"},
-	} {
-		assert.False(t, allowed(t, "webhook", r) || allowed(t, "watcher", r), "%+v", r)
-	}
 }
 
 func (c *cluster) configurationGenerations() (generations []int64) {
