@@ -10,6 +10,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -40,6 +41,11 @@ func runSuite(m *testing.M) error {
 	defer stop()
 	if err := upstream.CheckHost(); err != nil {
 		return err
+	}
+	if flag.Parse(); flag.Lookup("test.bench").Value.String() == "" {
+		if err := plane.ShareCores(); err != nil {
+			return err
+		}
 	}
 	start := plane.Start
 	if plane.Existing() {

@@ -18,7 +18,7 @@ import (
 // launcher notes the API server's process ID and flags, which envtest keeps to itself. It also
 // turns envtest's request to end into a kill, since an orderly end waits for every open watch.
 const launcher = `#!/bin/sh
-"$0.real" "$@" &
+nice -n "${` + nicenessVariable + `:-0}" "$0.real" "$@" &
 trap 'kill -KILL $!; wait' TERM
 printf '%s\n' $! "$@" > "$0.started"
 wait

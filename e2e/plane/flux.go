@@ -49,12 +49,12 @@ func (p *Plane) StartFluxWith(ctx context.Context, flags FluxFlags) error {
 		{&p.KustomizeController, "kustomize-controller", Tool("kustomize-controller"), flags.Kustomize},
 		{&p.HelmController, "helm-controller", helmController, append([]string{externalArtifacts}, flags.Helm...)},
 	} {
-		kubeconfig, err := p.KubeconfigFor(c.name, "system:masters")
+		kubeconfig, err := p.KubeconfigFor(c.name, masters)
 		if err != nil {
 			return err
 		}
 		process := p.newController(c.name, c.path, kubeconfig, c.args...)
-		process.Env = append(process.Env, "GOGC="+os.Getenv("GOGC"))
+		process.Env = append(process.Env, "GOGC="+os.Getenv("GOGC"), "GOMAXPROCS="+os.Getenv("GOMAXPROCS"))
 		*c.process = process
 		if err := process.Launch(); err != nil {
 			return err
@@ -78,7 +78,7 @@ func (p *Plane) SourceStorage() string {
 // StartNotificationController returns the process, and the URL that takes Events.
 func (p *Plane) StartNotificationController(ctx context.Context) (*Process, string, error) {
 	const name = "notification-controller"
-	kubeconfig, err := p.KubeconfigFor(name, "system:masters")
+	kubeconfig, err := p.KubeconfigFor(name, masters)
 	if err != nil {
 		return nil, "", err
 	}

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -52,6 +51,7 @@ type Plane struct {
 	processes   []*Process
 	webhookAddr string
 	audit       auditLog
+	tokens      map[string]string
 	// apiServer takes the place of envtest's process after CrashAPIServer.
 	apiServer *Process
 	// existing takes the place of env after Attach.
@@ -75,9 +75,11 @@ func start(dir string, options ...func(*Plane, *envtest.APIServer) error) (*Plan
 	}}
 	// Explicit paths, or KUBEBUILDER_ASSETS would bring an etcd of its own.
 	p.env.ControlPlane.Etcd = &envtest.Etcd{Path: Tool("etcd")}
+	// Even a single member waits for an election.
+	p.env.ControlPlane.Etcd.Configure().Set("election-timeout", "250").Set("heartbeat-interval", "50")
 	api := p.env.ControlPlane.GetAPIServer()
 	api.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
-	if err := errors.Join(p.useLauncher(api), p.enableAudit(api)); err != nil {
+	if err := errors.Join(p.useLauncher(api), p.enableAudit(api), p.issueTokens(api)); err != nil {
 		return nil, err
 	}
 	for _, option := range options {
@@ -86,14 +88,16 @@ func start(dir string, options ...func(*Plane, *envtest.APIServer) error) (*Plan
 		}
 	}
 
-	var err error
-	if p.Config, err = p.env.Start(); err != nil {
+	config, err := p.env.Start()
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the API server: %w", err), p.env.Stop())
 	}
+	p.Config = rest.AnonymousClientConfig(config)
+	p.Config.BearerToken = p.tokens[admin]
 	if err := p.connect(); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
-	if p.Kubeconfig, err = p.KubeconfigFor("admin", "system:masters"); err != nil {
+	if p.Kubeconfig, err = p.KubeconfigFor(admin, masters); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
 	return p, nil
@@ -108,28 +112,6 @@ func (p *Plane) connect() (err error) {
 	}
 	p.Client, err = client.NewWithWatch(p.Config, client.Options{Scheme: scheme})
 	return err
-}
-
-// KubeconfigFor writes a kubeconfig for a user and returns its path.
-func (p *Plane) KubeconfigFor(name string, groups ...string) (string, error) {
-	config, err := p.credentials(name, groups)
-	if err != nil {
-		return "", err
-	}
-	// A colon would split KUBECONFIG.
-	path := filepath.Join(p.Dir, strings.ReplaceAll(name, ":", "-")+".kubeconfig")
-	return path, os.WriteFile(path, config, 0o600)
-}
-
-func (p *Plane) credentials(name string, groups []string) ([]byte, error) {
-	if p.existing != nil {
-		return p.existing.impersonate(name, groups)
-	}
-	user, err := p.env.AddUser(envtest.User{Name: name, Groups: groups}, nil)
-	if err != nil {
-		return nil, err
-	}
-	return user.KubeConfig()
 }
 
 // Command prepares a program to run as the administrator.
