@@ -9,10 +9,10 @@ export HELM_CONTROLLER
 
 include $(wildcard hack/*.mk)
 
-.PHONY: help build test unit unit-plain unit-race unit-tooling e2e demo bench chaos fuzz lint vet
+.PHONY: help build test unit unit-plain unit-race e2e demo bench chaos fuzz lint vet
 
 # These targets compile with the same flags, so that they share Go's cache.
-COMPILING := build tools plane-tools unit-plain unit-race unit-tooling e2e demo vet lint
+COMPILING := build tools plane-tools unit unit-plain unit-race e2e demo vet lint
 
 # The compiler, the linter and the control plane trade memory for CPU. The webhook and the watcher don't get the variable.
 $(COMPILING): export GOGC ?= 400
@@ -30,32 +30,28 @@ build: ## Build bin/fluxwave
 
 # The scenarios spend much of their time waiting, and the unit tests get the CPU that they leave.
 test: tools build ## Run the unit tests and the end-to-end suite
-	$(MAKE) --no-print-directory -j4 e2e unit-plain unit-race unit-tooling NICE=nice
+	$(MAKE) --no-print-directory -j3 e2e unit-plain unit-race
 
 # go test would vet every dependency again for each set of flags. `make vet` does it once.
 GO_TEST := go test -vet=off
 # The packages whose goroutines share state.
 CONCURRENT := webhook watcher internal/cluster
-# The folders that test and package the product.
-TOOLING := e2e hack
+all-but = $$(go list ./... | grep -vx $(patsubst %,-e '$(shell go list -m)/%',$1))
 
-unit: ## Run the product's tests that need no cluster, those of the concurrent packages with -race
-	$(MAKE) --no-print-directory -j2 unit-plain unit-race
+unit: ## Run the product's tests that need no cluster, without -race
+	$(GO_TEST) $(call all-but,e2e/.* hack/.*)
 
 unit-plain:
-	$(NICE) $(GO_TEST) $$(go list ./... | grep -vx $(patsubst %,-e '$(shell go list -m)/%',$(CONCURRENT) $(TOOLING:=/.*)))
+	nice $(GO_TEST) $(call all-but,$(CONCURRENT))
 
-unit-tooling:
-	$(NICE) $(GO_TEST) $(TOOLING:%=./%/...)
-
-unit-race:
-	$(NICE) $(GO_TEST) -race $(addprefix ./,$(CONCURRENT))
+unit-race: ## Run the tests of the concurrent packages with -race
+	nice $(GO_TEST) -race $(addprefix ./,$(CONCURRENT))
 
 # One control plane runs at a time. The chaos run comes first, since it best bears the load of the unit tests.
 E2E_PACKAGES ?= ./e2e/chaos $(sort $(dir $(shell grep -rl '^//go:build e2e' ./e2e)))
 
 e2e: tools ## Run the scenarios on a local control plane (RUN=regexp picks some)
-	$(GO_TEST) -tags e2e,$(TAGS) -count=1 -timeout 25m -p 1 -parallel 10 -run '$(RUN)' $(E2E_FLAGS) $(E2E_PACKAGES)
+	$(GO_TEST) -tags e2e,$(TAGS) -count=1 -timeout 25m -p 1 -parallel 15 -run '$(RUN)' $(E2E_FLAGS) $(E2E_PACKAGES)
 
 demo: plane-tools ## Roll out examples/ on a local control plane (KEEP=1 leaves it running)
 	go run ./e2e/demo $(if $(KEEP),--keep)
