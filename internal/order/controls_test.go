@@ -104,6 +104,18 @@ func TestWaitingForAControlIsSilentAndNotStuck(t *testing.T) {
 	assert.True(t, w.decide(week+w.opts.StuckAfter).of("app").Stuck)
 }
 
+// waitsThatRunOut keep a release back until a timeout, by the reason of its Warning.
+var waitsThatRunOut = map[string]func(*world, *model.Release){
+	"KustomizationApplying": func(w *world, r *model.Release) {
+		git := w.source(model.KindGitRepository, "git", nil)
+		w.kustomization("root", git).Stage = model.StageApplying
+		w.kustomization("apps", git).Parent, r.Kustomization = key("root"), key("apps")
+	},
+	"SourceBehind": func(w *world, r *model.Release) {
+		r.Source = w.source(model.KindOCIRepository, "app", func(s *model.Source) { s.Serves = false }).Ref
+	},
+}
+
 func TestAControlRunsDownNoTimeout(t *testing.T) {
 	for name, open := range map[string]func(*world, *model.Release){
 		"approval": func(w *world, r *model.Release) {
@@ -122,16 +134,7 @@ func TestAControlRunsDownNoTimeout(t *testing.T) {
 			w.add("other", lifted).Seen = at(week)
 		},
 	} {
-		for reason, keepBack := range map[string]func(*world, *model.Release){
-			"KustomizationApplying": func(w *world, r *model.Release) {
-				git := w.source(model.KindGitRepository, "git", nil)
-				w.kustomization("root", git).Stage = model.StageApplying
-				w.kustomization("apps", git).Parent, r.Kustomization = key("root"), key("apps")
-			},
-			"SourceBehind": func(w *world, r *model.Release) {
-				r.Source = w.source(model.KindOCIRepository, "app", func(s *model.Source) { s.Serves = false }).Ref
-			},
-		} {
+		for reason, keepBack := range waitsThatRunOut {
 			w := newWorld()
 			app := w.add("app", held)
 			open(w, app)
@@ -143,24 +146,15 @@ func TestAControlRunsDownNoTimeout(t *testing.T) {
 }
 
 func TestAWindowThatIsShorterThanATimeoutLetsGoInItsSecondOpening(t *testing.T) {
-	for lift, keepBack := range map[string]func(*world, *model.Release){
-		"lift app despite KustomizationApplying": func(w *world, r *model.Release) {
-			git := w.source(model.KindGitRepository, "git", nil)
-			w.kustomization("root", git).Stage = model.StageApplying
-			w.kustomization("apps", git).Parent, r.Kustomization = key("root"), key("apps")
-		},
-		"lift app despite SourceBehind": func(w *world, r *model.Release) {
-			r.Source = w.source(model.KindOCIRepository, "app", func(s *model.Source) { s.Serves = false }).Ref
-		},
-	} {
+	for reason, keepBack := range waitsThatRunOut {
 		w := newWorld()
 		w.control(model.Controls{Windows: windowEvery(time.Hour, time.Minute)})
 		app := w.add("app", held)
 		app.Hold.At, app.Hold.Seen = at(30*time.Minute), at(30*time.Minute)
 		keepBack(w, app)
 		assert.Empty(t, w.decide(time.Hour+59*time.Second).writes(), "the wait may yet end by itself")
-		assert.Empty(t, w.decide(2*time.Hour+29*time.Second).writes(), lift)
-		assert.Equal(t, []string{lift}, w.decide(2*time.Hour+30*time.Second).writes())
+		assert.Empty(t, w.decide(2*time.Hour+29*time.Second).writes(), reason)
+		assert.Equal(t, []string{"lift app despite " + reason}, w.decide(2*time.Hour+30*time.Second).writes())
 	}
 }
 
