@@ -72,6 +72,20 @@ func TestAReleaseThatNoHealthCheckCoversIsAnOptionalPredecessor(t *testing.T) {
 	}
 }
 
+func TestAnOptionalPredecessorIsWaitedForThroughHalfOfAShortWindow(t *testing.T) {
+	w := levels("db", "app")
+	db, app := w.Releases[0], w.Releases[1]
+	held(app)
+	app.Hold.At, app.Hold.Seen = at(30*time.Minute), at(30*time.Minute)
+	app.Controls.Windows = windowEvery(time.Hour, 20*time.Second)
+
+	letGo(db, time.Hour)
+	assert.Empty(t, w.decide(time.Hour+19*time.Second).writes(), "the wait may yet end by itself")
+	letGo(db, 2*time.Hour)
+	assert.Empty(t, w.decide(2*time.Hour+9*time.Second).writes())
+	assert.Equal(t, []string{"lift app"}, w.decide(2*time.Hour+10*time.Second).writes())
+}
+
 func TestAPassThatSucceededBesideAFailureShowsThatFluxSkipsTheRelease(t *testing.T) {
 	w := levels("db", "app")
 	db, k := w.Releases[0], w.Kustomizations[0]

@@ -31,7 +31,8 @@ func (s *Status) AllowsRetries() bool {
 	return !slices.ContainsFunc(s.Closed, func(c *model.Cause) bool { return c.Reason != model.ReasonAwaitingApproval })
 }
 
-// Fit shortens a timeout that would never run out, since it begins anew with each opening of a short window.
+// Fit cuts a timeout to half of the opening, from a change's second opening on. A timeout begins
+// anew with each opening, so one that is longer than the window would never run out.
 func (s *Status) Fit(timeout time.Duration) time.Duration {
 	return min(timeout, cmp.Or(s.halfOpening, timeout))
 }
@@ -64,14 +65,22 @@ func (m *Moment) Status(r *graph.Release) (s Status) {
 		s.ChangesAt = model.Soonest(m.now, s.ChangesAt, cause.Until)
 	}
 	outer, inner := r.Home.Controls.Windows, r.Controls.Windows
+	var closing time.Time
 	if outside == nil {
-		// A lift that is still being tried must not go on past the closing.
-		s.ChangesAt = model.Soonest(m.now, s.ChangesAt, closesAt(outer, m.now), closesAt(inner, m.now))
+		closing = model.Soonest(m.now, closesAt(outer, m.now), closesAt(inner, m.now))
 	}
+	// A lift that is still being tried must not go on past the closing.
+	s.ChangesAt = model.Soonest(m.now, s.ChangesAt, closing)
 	if r.Hold != nil {
-		s.ReopenedAt = model.Latest(openSince(outer, m.now, r.Hold.Since()), openSince(inner, m.now, r.Hold.Since()))
-		if since := model.Latest(r.Hold.Since(), s.OpenedAt); outside == nil && (opensAgain(outer, m.now, since) || opensAgain(inner, m.now, since)) {
-			s.halfOpening = model.Soonest(m.now, closesAt(outer, m.now), closesAt(inner, m.now)).Sub(s.ReopenedAt) / 2
+		again := false
+		for _, w := range []*model.Windows{outer, inner} {
+			if since := openSince(w, m.now, r.Hold.Since()); !since.IsZero() {
+				s.ReopenedAt = model.Latest(s.ReopenedAt, since)
+				again = again || firstOpening(w, model.Latest(r.Hold.Since(), s.OpenedAt)).Before(since)
+			}
+		}
+		if again && outside == nil {
+			s.halfOpening = closing.Sub(s.ReopenedAt) / 2
 		}
 	}
 	if m.commonOpening(outer, inner, m.now).IsZero() {

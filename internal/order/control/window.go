@@ -65,12 +65,6 @@ func openSince(w *model.Windows, t, limit time.Time) time.Time {
 	return since
 }
 
-// opensAgain reports whether the windows are open, and have been open and closed since the limit.
-func opensAgain(w *model.Windows, t, limit time.Time) bool {
-	since := openSince(w, t, limit)
-	return !since.IsZero() && firstOpening(w, limit).Before(since)
-}
-
 // stretchStart returns the last opening, up to a given one, before which all the windows were closed, or the zero time if none is in sight.
 func stretchStart(w *model.Windows, at time.Time) time.Time {
 	for range maxStretch {
