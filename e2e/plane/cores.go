@@ -12,9 +12,8 @@ const nicenessVariable = "FLUXWAVE_E2E_API_NICENESS"
 
 // ShareCores is for a run that keeps every core busy, and measures nothing. It must come before Start.
 //
-// Busy processes that each use all cores spend a fifth of their time on waking threads. So this process and those
-// that it starts get half of the cores, but for the webhook and the watcher. All of them wait for the API server,
-// which therefore goes first, if the user may raise a priority.
+// This process and those that it starts get half of the cores, but for the webhook and the watcher. On 2 cores, they
+// then need a fifth less CPU time. All of them wait for the API server, which goes first if the user may raise a priority.
 func ShareCores() error {
 	half := max(runtime.GOMAXPROCS(0)/2, 1)
 	runtime.GOMAXPROCS(half)

@@ -69,11 +69,7 @@ func NewRelay(process *Process) (*Relay, error) {
 	})
 	relayed := kubeconfig + ".relayed"
 	process.Env = append([]string{"KUBECONFIG=" + relayed}, process.Env[1:]...)
-	return r, clientcmd.WriteToFile(clientcmdapi.Config{
-		CurrentContext: "relay",
-		Contexts:       map[string]*clientcmdapi.Context{"relay": {Cluster: "relay"}},
-		Clusters:       map[string]*clientcmdapi.Cluster{"relay": {Server: r.server.URL}},
-	}, relayed)
+	return r, clientcmd.WriteToFile(kubeconfigOf(clientcmdapi.Cluster{Server: r.server.URL}, clientcmdapi.AuthInfo{}), relayed)
 }
 
 // Close cuts the process off, if it is running.

@@ -43,16 +43,22 @@ func (p *Plane) credentials(name string, groups []string) ([]byte, error) {
 		return p.existing.impersonate(name, groups)
 	}
 	if token, ok := p.tokens[name]; ok {
-		return clientcmd.Write(clientcmdapi.Config{
-			CurrentContext: name,
-			Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: "plane", AuthInfo: name}},
-			Clusters:       map[string]*clientcmdapi.Cluster{"plane": {Server: p.Config.Host, CertificateAuthorityData: p.Config.CAData}},
-			AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
-		})
+		cluster := clientcmdapi.Cluster{Server: p.Config.Host, CertificateAuthorityData: p.Config.CAData}
+		return clientcmd.Write(kubeconfigOf(cluster, clientcmdapi.AuthInfo{Token: token}))
 	}
 	user, err := p.env.AddUser(envtest.User{Name: name, Groups: groups}, nil)
 	if err != nil {
 		return nil, err
 	}
 	return user.KubeConfig()
+}
+
+func kubeconfigOf(cluster clientcmdapi.Cluster, user clientcmdapi.AuthInfo) clientcmdapi.Config {
+	const name = "plane"
+	return clientcmdapi.Config{
+		CurrentContext: name,
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: &cluster},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: &user},
+	}
 }
