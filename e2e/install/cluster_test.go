@@ -1,11 +1,12 @@
 //go:build e2e
 
-// Package install tests the life of an installation. Each test has a control
-// plane of its own, since each installs, breaks or removes fluxwave itself.
+// Package install tests the life of an installation. The tests take turns on an
+// empty control plane, since each installs, breaks or removes fluxwave itself.
 package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,38 +20,39 @@ import (
 	"github.com/fluxwave/fluxwave/e2e/plane"
 )
 
-// program is the fluxwave under test.
-var program string
+var (
+	// program is the fluxwave under test.
+	program string
+	shared  *plane.Plane
+	reset   func(context.Context) error
+)
 
 func TestMain(m *testing.M) {
-	var err error
-	if program, err = plane.Fluxwave(context.Background()); err != nil {
+	if err := plane.With(context.Background(), plane.Start, func(ctx context.Context, p *plane.Plane) (err error) {
+		shared = p
+		if reset, err = p.Mark(ctx); err != nil {
+			return err
+		}
+		if program, err = plane.Fluxwave(ctx); err == nil && m.Run() != 0 {
+			return errors.New("a test failed")
+		}
+		return err
+	}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	m.Run()
 }
 
 type cluster struct {
 	*plane.Plane
 	t       *testing.T
 	service *service
-	pods    []*pod
+	pods    int
 }
 
 func newCluster(t *testing.T) *cluster {
-	p, err := plane.Start(t.TempDir())
-	require.NoError(t, err)
-	c := &cluster{Plane: p, t: t, service: newService(t)}
-	t.Cleanup(func() {
-		assert.NoError(t, p.Stop())
-		for _, pod := range c.pods {
-			if t.Failed() {
-				t.Logf("%s:\n%s", pod.Name, pod.log())
-			}
-		}
-	})
-	return c
+	t.Cleanup(func() { assert.NoError(t, reset(context.Background())) })
+	return &cluster{Plane: shared, t: t, service: newService(t)}
 }
 
 func (c *cluster) eventually(condition func(t *assert.CollectT)) {

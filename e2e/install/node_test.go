@@ -62,7 +62,7 @@ func (c *cluster) launch(component string, args ...string) *pod {
 	var deployment appsv1.Deployment
 	c.await(ours("fluxwave-"+component), &deployment)
 	template := deployment.Spec.Template
-	p := &pod{Process: c.NewProcess(fmt.Sprintf("%s-%d", component, len(c.pods)), program, c.admit(template))}
+	p := &pod{Process: c.NewProcess(fmt.Sprintf("%s-%s-%d", c.t.Name(), component, c.pods), program, c.admit(template))}
 	p.Args = append(p.Args, template.Spec.Containers[0].Args...)
 	p.Args = append(p.Args, "--metrics-bind-address="+p.MetricsAddr, "--health-probe-bind-address="+p.HealthAddr)
 	if component == "webhook" {
@@ -70,7 +70,7 @@ func (c *cluster) launch(component string, args ...string) *pod {
 		p.Args = append(p.Args, "--webhook-bind-address="+p.addr)
 	}
 	p.Args = append(p.Args, args...)
-	c.pods = append(c.pods, p)
+	c.pods++
 	require.NoError(c.t, p.Launch())
 	return p
 }

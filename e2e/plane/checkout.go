@@ -1,17 +1,12 @@
 package plane
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/discovery"
 )
 
 // DocBlock returns the first block of code under a heading of a page in docs.
@@ -37,30 +32,4 @@ func ChartFiles() (map[string][]byte, error) {
 		}
 		return err
 	})
-}
-
-// Traces lists every object of any kind that is named for fluxwave or lies in
-// its namespace. Events expire by themselves.
-func (p *Plane) Traces(ctx context.Context) (found []string, err error) {
-	lists, err := discovery.NewDiscoveryClientForConfigOrDie(p.Config).ServerPreferredResources()
-	if err != nil {
-		return nil, err
-	}
-	for _, list := range lists {
-		for _, resource := range list.APIResources {
-			if !slices.Contains(resource.Verbs, "watch") || slices.Contains([]string{"Event", "Namespace", "Node", "CSINode"}, resource.Kind) {
-				continue
-			}
-			objects := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: list.GroupVersion, Kind: resource.Kind + "List"}}
-			if err := p.Client.List(ctx, objects); err != nil {
-				return nil, err
-			}
-			for _, object := range objects.Items {
-				if object.Namespace == Namespace || strings.Contains(object.Name, "fluxwave") && object.Namespace != "kube-node-lease" {
-					found = append(found, resource.Kind+" "+object.Name)
-				}
-			}
-		}
-	}
-	return found, nil
 }
