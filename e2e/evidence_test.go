@@ -144,6 +144,15 @@ func TestARefusedLiftIsQuoted(t *testing.T) {
 	assert.Contains(t, why.stdout.String(), "only people may edit releases")
 	assert.NotContains(t, why.stdout.String()+why.stderr.String(), "seems to be down")
 
+	// While a release is being written, no lift of it stays due for long.
+	why, writes := s.cliStart("why", "app"), 0
+	s.await("why has answered", func() bool {
+		writes++
+		s.patch(s.named("app"), fmt.Sprintf(`{"metadata": {"labels": {"write": "%d"}}}`, writes))
+		return why.stdout.String() != ""
+	})
+	assert.Contains(t, why.exits(0).stdout.String(), "only people may edit releases")
+
 	require.NoError(t, cluster.Client.Delete(s.ctx, binding))
 	s.awaitRevision(1, "app")
 }

@@ -119,13 +119,13 @@ func (o *Observer) waitForCache(ctx context.Context) error {
 }
 
 // View returns the decision as it stands. If the options name releases to inspect, and the
-// watcher has one to let go, it takes a moment to see whether it does.
+// watcher has one to let go, it takes a moment to see whether it does, or why it can't.
 func (o *Observer) View(ctx context.Context) (*View, error) {
 	var view *View
 	end := time.Now().Add(overdue + tick)
 	err := o.Follow(ctx, func(v *View) (bool, error) {
 		view = v
-		return o.Inspect == nil || len(o.watcher.due) == 0 || v.WatcherDown || v.At.After(end), nil
+		return o.Inspect == nil || len(o.watcher.due) == 0 || v.WatcherDown || v.At.After(end) && !o.readRefusals(ctx, v), nil
 	})
 	return view, err
 }
@@ -145,12 +145,16 @@ func (o *Observer) Follow(ctx context.Context, see func(*View) (done bool, err e
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		if view, complete := o.decide(); complete {
+		began := time.Now()
+		view, complete := o.decide()
+		// A busy cluster never stops changing, and would keep a core deciding.
+		rest := min(max(4*time.Since(began), minGap), tick)
+		if complete {
 			if done, err := see(view); done || err != nil {
 				return err
 			}
 		}
-		time.Sleep(minGap)
+		time.Sleep(rest)
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:

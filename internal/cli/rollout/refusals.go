@@ -29,13 +29,13 @@ func (r *refusals) in(snapshot *model.Snapshot) map[model.Key]string {
 	return answers
 }
 
-// readRefusals looks up the lifts that are overdue, and reports whether it found a refusal.
+// readRefusals looks up the lifts that are due, and reports whether it found a refusal.
 func (o *Observer) readRefusals(ctx context.Context, v *View) (found bool) {
 	if v.At.Sub(o.refusals.readAt) < overdue {
 		return false
 	}
 	o.refusals.readAt = v.At
-	ctx, cancel := context.WithTimeout(ctx, overdue)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	for _, r := range v.Decision.Results {
 		if c := r.Cause; c == nil || c.Reason != model.ReasonLifting || c.Release != r.Key {
