@@ -55,8 +55,8 @@ func TestCLIFollowsARepositoryFromAFailureToItsFix(t *testing.T) {
 	assert.Contains(t, plan, "inherited: after db")
 }
 
-// It runs alone, since `wait` calls nothing missing while any Kustomization in the cluster has something to apply.
-func TestCLIDoesNotCallAKustomizationMissingThatItMayNotRead(t *testing.T) {
+// It needs a quiet cluster, since `wait` calls nothing missing while any Kustomization in the cluster has something to apply.
+func theCLIDoesNotCallAKustomizationMissingThatItMayNotRead(t *testing.T) {
 	s := newStory(t)
 	app := noWait(s.newGit("git", s.plainFolders("", "app")).kustomization("app"))
 	app.Spec.DependsOn = []kustomizev1.DependencyReference{{Namespace: "elsewhere", Name: "db"}}

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fluxwave/fluxwave/internal/cli/rollout"
 	"github.com/fluxwave/fluxwave/internal/hold"
@@ -72,7 +74,10 @@ func TestCLIWaitsForWorkloadsAndReportsOnInterrupt(t *testing.T) {
 	)), "kubectl", "apply", "-f", "-")
 	s.awaitCurrent("app")
 	s.awaitStalled("extra")
-	s.awaitEvent("charts", "NewArtifact", "")
+	// A busy controller drops its Events, so the story records one.
+	require.NoError(t, cluster.Client.Create(s.ctx, &corev1.Event{ObjectMeta: s.meta("charts"), Reason: "SeenByTheStory", InvolvedObject: corev1.ObjectReference{
+		APIVersion: sourcev1.GroupVersion.String(), Kind: sourcev1.HelmRepositoryKind, Namespace: s.ns, Name: "charts",
+	}}))
 
 	dir := filepath.Join(t.TempDir(), "report")
 	interrupted := s.cliStart("wait", "--report", dir)
@@ -80,7 +85,7 @@ func TestCLIWaitsForWorkloadsAndReportsOnInterrupt(t *testing.T) {
 	require.NoError(t, interrupted.cmd.Process.Signal(os.Interrupt))
 	interrupted.exits(130)
 	for name, want := range map[string]string{
-		"summary.txt": "Result: interrupted", "status.json": `"Unhealthy"`, "objects.yaml": "kind: HelmChart", "events.txt": "NewArtifact",
+		"summary.txt": "Result: interrupted", "status.json": `"Unhealthy"`, "objects.yaml": "kind: HelmChart", "events.txt": "SeenByTheStory",
 	} {
 		content, err := os.ReadFile(filepath.Join(dir, name))
 		require.NoError(t, err)

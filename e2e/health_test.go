@@ -68,7 +68,7 @@ func TestARemoteReleaseCountsByReady(t *testing.T) {
 	s.assertOrder(1, "db", "app")
 }
 
-func TestSoakAndOptionalSurviveARestart(t *testing.T) {
+func soakAndOptionalSurviveARestart(t *testing.T) {
 	needsLocalPlane(t)
 	s := newStory(t)
 	const soak = 4 * time.Second

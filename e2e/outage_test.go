@@ -78,3 +78,17 @@ func TestWithOtherSettings(t *testing.T) {
 		"nor where the namespace is not enabled":   beforehand(func(t *testing.T) { newPlainStory(t).assertAChangedSecretIsNotCurrent() }),
 	}})
 }
+
+// These stories can't run beside the others, but don't mind each other.
+func TestOnAQuietCluster(t *testing.T) {
+	for name, tell := range map[string]func(*testing.T){
+		"a soak and an optional release survive a restart": soakAndOptionalSurviveARestart,
+		"what fluxwave learns of Secrets":                  whatFluxwaveLearnsOfSecrets,
+		"what a user may not read is not called missing":   theCLIDoesNotCallAKustomizationMissingThatItMayNotRead,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			tell(t)
+		})
+	}
+}

@@ -135,7 +135,7 @@ func TestASecretByHandIsWaitedForInAnotherWebhook(t *testing.T) {
 	s.assertNoWarning()
 }
 
-func TestWhatFluxwaveLearnsOfSecrets(t *testing.T) {
+func whatFluxwaveLearnsOfSecrets(t *testing.T) {
 	needsLocalPlane(t)
 	s, plain := newStory(t), newPlainStory(t)
 	for _, account := range []string{"fluxwave-webhook", "fluxwave-watcher"} {
