@@ -75,8 +75,8 @@ func TestCLIWaitsForWorkloadsAndReportsOnInterrupt(t *testing.T) {
 	s.awaitCurrent("app")
 	s.awaitStalled("extra")
 	// A busy controller drops its Events, so the story records one.
-	require.NoError(t, cluster.Client.Create(s.ctx, &corev1.Event{ObjectMeta: s.meta("charts"), Reason: "SeenByTheStory", InvolvedObject: corev1.ObjectReference{
-		APIVersion: sourcev1.GroupVersion.String(), Kind: sourcev1.HelmRepositoryKind, Namespace: s.ns, Name: "charts",
+	require.NoError(t, cluster.Client.Create(s.ctx, &corev1.Event{ObjectMeta: s.meta("seen"), Reason: "SeenByTheStory", InvolvedObject: corev1.ObjectReference{
+		APIVersion: sourcev1.GroupVersion.String(), Kind: sourcev1.HelmRepositoryKind, Namespace: s.ns, Name: s.ns,
 	}}))
 
 	dir := filepath.Join(t.TempDir(), "report")
@@ -115,7 +115,7 @@ func TestCLIReconcilesFromTheTop(t *testing.T) {
 	s.push("probe", "1.1.0")
 	assert.Equal(t, fmt.Sprintf(`refresh GitRepository %[1]s/git
 refresh Kustomization %[1]s/apps
-refresh HelmRepository %[1]s/charts
+refresh HelmRepository %[1]s/%[1]s
 refresh HelmChart %[1]s/%[1]s-app
 refresh HelmChart %[1]s/%[1]s-db
 wait for the releases in namespace %[1]s (2 so far)
@@ -135,7 +135,7 @@ func TestCLIReconcileFailsWithItsSource(t *testing.T) {
 	s.apply(s.release("app"))
 	s.awaitCurrent("app")
 	s.charts.Close()
-	assert.Contains(t, s.cli(2, "reconcile").stderr.String(), "HelmRepository "+s.ns+"/charts could not be refreshed")
+	assert.Contains(t, s.cli(2, "reconcile").stderr.String(), "HelmRepository "+s.repositoryKey()+" could not be refreshed")
 }
 
 func TestCLIAnswersAUserWhoMayReadOneNamespace(t *testing.T) {

@@ -68,8 +68,8 @@ func diffRelease(name string, wave int, spec string) string {
 		" spec: {interval: 1h, install: {disableWait: true}, upgrade: {disableWait: true}, %s}}\n", name, wave, spec)
 }
 
-func diffChart(spec string) string {
-	return "chart: {spec: {sourceRef: {kind: HelmRepository, name: charts}, " + spec + "}}"
+func (s *diffStory) chart(spec string) string {
+	return "chart: {spec: {sourceRef: {kind: HelmRepository, name: " + s.ns + "}, " + spec + "}}"
 }
 
 // publish pushes the chart in testdata/diff to the repository and the registry.

@@ -19,14 +19,14 @@ func TestDiffPredictsValuesAndPostRendering(t *testing.T) {
 		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {values.yaml: 'db: {host: " + host + "}', port: '5432'}}\n" +
 			"---\n{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: " + password + "}}\n"
 	}
-	chart := diffChart("chart: diff, version: 1.0.0")
+	chart := s.chart("chart: diff, version: 1.0.0")
 	const from = ", valuesFrom: [{kind: ConfigMap, name: settings}, {kind: Secret, name: login, valuesKey: password, targetPath: db.password}"
 	decorated := chart
 	if !plane.RealHelmController() {
-		decorated = diffChart("chart: probe") // The stand-in runs Helm 3, which post-renders no hooks.
+		decorated = s.chart("chart: probe") // The stand-in runs Helm 3, which post-renders no hooks.
 	}
 	same := diffRelease("same", 0, decorated+", commonMetadata: {annotations: {a: b}}, postRenderers: [{kustomize: {images: [{name: a, newTag: b}]}}]")
-	v1 := inputs("one", "former-Pa55") + same + diffRelease("app", 0, chart+from+"]") + diffRelease("patched", 0, diffChart("chart: probe"))
+	v1 := inputs("one", "former-Pa55") + same + diffRelease("app", 0, chart+from+"]") + diffRelease("patched", 0, s.chart("chart: probe"))
 	s.applyYAML(v1)
 	s.awaitCurrent("same", "app", "patched")
 
@@ -43,7 +43,7 @@ func TestDiffPredictsValuesAndPostRendering(t *testing.T) {
 
 	v2 := inputs("two", "latest-Pa55") + strings.Replace(same, "1h", "2h", 1) +
 		diffRelease("app", 0, chart+from+", {kind: ConfigMap, name: settings, valuesKey: port, targetPath: db.port}], values: {size: medium}") +
-		diffRelease("patched", 0, diffChart("chart: probe")+`, commonMetadata: {labels: {team: shop}}, postRenderers: [{kustomize: {patches: [
+		diffRelease("patched", 0, s.chart("chart: probe")+`, commonMetadata: {labels: {team: shop}}, postRenderers: [{kustomize: {patches: [
 			{target: {kind: ConfigMap}, patch: '[{"op": "replace", "path": "/data/value", "value": "patched"}]'}]}}]`)
 	out = s.diff(1, v2)
 	app := s.section(out, "app")
@@ -70,7 +70,7 @@ func TestDiffPredictsNewCharts(t *testing.T) {
 	manifests := func(version, valuesFiles string) string {
 		return diffSource("OCIRepository", "oci", "insecure: true, url: '"+s.registry.Repository()+"/diff', ref: {tag: "+version+"}") +
 			diffRelease("oci", 0, "chartRef: {kind: OCIRepository, name: oci}") +
-			diffRelease("http", 0, diffChart("chart: diff, version: "+version+", valuesFiles: ["+valuesFiles+"]"))
+			diffRelease("http", 0, s.chart("chart: diff, version: "+version+", valuesFiles: ["+valuesFiles+"]"))
 	}
 	s.applyYAML(manifests("1.0.0", "values.yaml"))
 	s.awaitCurrent("oci", "http")
@@ -98,7 +98,7 @@ func TestDiffPredictsInstallsWaveByWave(t *testing.T) {
 	s := newDiffStory(t)
 	target := s.ns + "-target"
 	s.applyYAML("{apiVersion: v1, kind: Namespace, metadata: {name: " + target + "}}")
-	probe := diffChart("chart: probe")
+	probe := s.chart("chart: probe")
 	app := func(name string) string {
 		return diffRelease("app", 1, probe+", releaseName: "+name+", targetNamespace: "+target+", storageNamespace: "+target+","+
 			" values: {objects: [{apiVersion: diff.example.com/v1, kind: Widget, metadata: {name: w}}]}")
@@ -123,7 +123,7 @@ func TestDiffPredictsInstallsWaveByWave(t *testing.T) {
 
 func TestDiffOfHeldReleases(t *testing.T) {
 	s := newDiffStory(t)
-	probe := diffChart("chart: probe")
+	probe := s.chart("chart: probe")
 	db := func(values string) string { return diffRelease("db", 0, probe+", values: {"+values+"}") }
 	app := func(value string) string { return diffRelease("app", 1, probe+", values: {value: "+value+"}") }
 	s.applyYAML(db("") + app("one"))
@@ -158,7 +158,7 @@ func TestDiffUnderOtherIdentities(t *testing.T) {
 		_, err := s.tool("", "kubectl", "auth", "can-i", "list", "secrets", "--as=reader")
 		return err == nil
 	})
-	release := func(spec string) string { return diffRelease("app", 0, diffChart("chart: probe")+", "+spec) }
+	release := func(spec string) string { return diffRelease("app", 0, s.chart("chart: probe")+", "+spec) }
 
 	assert.Contains(t, s.diff(2, release("serviceAccountName: deployer, values: {requires: x}")),
 		`User "system:serviceaccount:`+s.ns+`:deployer" cannot get resource "configmaps"`)
@@ -166,13 +166,13 @@ func TestDiffUnderOtherIdentities(t *testing.T) {
 	assert.Contains(t, s.diff(1, release("values: {}"), "--as", "reader"), "note: you may not read Namespace "+s.ns)
 	assert.Contains(t, s.diff(2, release("kubeConfig: {secretRef: {name: remote}}")), "a remote cluster (spec.kubeConfig) isn't supported")
 	assert.Contains(t, s.diff(2, strings.Replace(release("values: {}"), "'0'", "0", 1)), `<stdin>:2: HelmRelease app: the API server will refuse`)
-	assert.Contains(t, s.diff(2, diffRelease("App", 0, diffChart("chart: probe"))), "the API server will refuse this name")
+	assert.Contains(t, s.diff(2, diffRelease("App", 0, s.chart("chart: probe"))), "the API server will refuse this name")
 	s.diff(2, "", "--no-such-flag")
 }
 
 func TestDiffJudgesTheResourcePolicyOnTheLiveObject(t *testing.T) {
 	s := newDiffStory(t)
-	probe := diffChart("chart: probe")
+	probe := s.chart("chart: probe")
 	s.applyYAML(diffRelease("app", 0, probe+`, values: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: kept}},
 		{apiVersion: v1, kind: ConfigMap, metadata: {name: lost, annotations: {helm.sh/resource-policy: keep}}}]}`))
 	s.awaitCurrent("app")
@@ -190,7 +190,7 @@ func TestDiffJudgesTheResourcePolicyOnTheLiveObject(t *testing.T) {
 func TestDiffGoesOnPastAnEncryptedRelease(t *testing.T) {
 	s := newDiffStory(t)
 	encrypted := "---\n{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: secret}, spec: {interval: 'ENC[x]'}, sops: {version: 3.9.0}}\n"
-	out := s.diff(2, encrypted+diffRelease("app", 0, diffChart("chart: probe")))
+	out := s.diff(2, encrypted+diffRelease("app", 0, s.chart("chart: probe")))
 	assert.Contains(t, out, "HelmRelease "+s.ns+"/secret: it is encrypted")
 	assert.Contains(t, out, "Releases: 1 to install, 1 with an error")
 }

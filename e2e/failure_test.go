@@ -84,7 +84,7 @@ func TestDeletingAPredecessorFreesItsDependents(t *testing.T) {
 func TestTheFluxCommandWorksAsBefore(t *testing.T) {
 	t.Parallel()
 	s := newStory(t)
-	s.mustRun("", "flux", "create", "helmrelease", "app", "--source=HelmRepository/charts", "--chart=probe", "--interval=1h")
+	s.mustRun("", "flux", "create", "helmrelease", "app", "--source=HelmRepository/"+s.ns, "--chart=probe", "--interval=1h")
 	s.mustRun("", "flux", "reconcile", "helmrelease", "app")
 	s.mustRun("", "flux", "suspend", "helmrelease", "app")
 	s.patch(s.named("app"), `{"spec": {"values": {"value": "new"}}}`)

@@ -32,7 +32,9 @@ func (s *story) install(releases []string, kustomizations ...*kustomizev1.Kustom
 	s.Helper()
 	for _, k := range kustomizations {
 		first := noWait(k.DeepCopy())
-		first.Spec.DependsOn = nil
+		if !s.enabled {
+			first.Spec.DependsOn = nil // Or each level would wait for its poll.
+		}
 		s.apply(first)
 	}
 	s.awaitCurrent(releases...)

@@ -71,7 +71,7 @@ func runSuite(m *testing.M) error {
 // download, a Helm action that waits and a health check each keep a worker.
 var spareWorkers = plane.FluxFlags{
 	Source:    []string{"--concurrent=8"},
-	Helm:      []string{"--concurrent=8", plane.LeaveShards},
+	Helm:      []string{"--concurrent=20", plane.LeaveShards},
 	Kustomize: []string{"--concurrent=20", plane.LeaveShards},
 }
 

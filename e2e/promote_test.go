@@ -62,7 +62,7 @@ func TestACommitIsPromotedFromAnotherCluster(t *testing.T) {
 		require.NoError(t, staging.StartFlux(ctx))
 		for _, obj := range []client.Object{
 			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.ns}}, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fluxSystem.ns}},
-			&sourcev1.HelmRepository{ObjectMeta: s.meta("charts"), Spec: sourcev1.HelmRepositorySpec{URL: s.charts.URL, Interval: hour}},
+			&sourcev1.HelmRepository{ObjectMeta: s.repository().ObjectMeta, Spec: sourcev1.HelmRepositorySpec{URL: s.charts.URL, Interval: hour}},
 			&sourcev1.GitRepository{ObjectMeta: fluxSystem.meta("git"), Spec: sourcev1.GitRepositorySpec{
 				URL: git.server.Repository(), Interval: hour, Reference: &sourcev1.GitRepositoryRef{Branch: "main"},
 			}},
@@ -118,7 +118,7 @@ func TestNothingIsPromotedAfterACrash(t *testing.T) {
 	staging.apply(staging.release("app", with(values{Workload: true})))
 	staging.reportHealthy("app")
 	job := promotionJob(staging, production)
-	production.apply(production.release("app", from(sourcev1.HelmRepositoryKind, staging.ns+"/charts")))
+	production.apply(production.release("app", from(sourcev1.HelmRepositoryKind, staging.repositoryKey())))
 	production.awaitRelease("app", "is held", isStoppedByItsHold)
 	staging.awaitCurrent("app")
 

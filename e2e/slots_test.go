@@ -160,7 +160,7 @@ func TestTheCanaryExample(t *testing.T) {
 		for _, obj := range objects[1:] {
 			release := &helmv2.HelmRelease{}
 			require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, release))
-			release.Namespace, release.Spec.Chart.Spec.Chart = s.ns, "probe"
+			release.Namespace, release.Spec.Chart.Spec.Chart, release.Spec.Chart.Spec.SourceRef.Name = s.ns, "probe", s.ns
 			with(v)(release)
 			if s.apply(release); release.Name != "canary" {
 				rest = append(rest, release.Name)

@@ -69,12 +69,12 @@ func TestNewValuesAndANewChartMakeOneUpgrade(t *testing.T) {
 		},
 		"range in another namespace": func(s *story) (option, func()) {
 			other := newPlainStory(s.T)
-			return all(chart("probe", "1.x"), from(sourcev1.HelmRepositoryKind, other.ns+"/charts")), func() { other.push("probe", "1.1.0") }
+			return all(chart("probe", "1.x"), from(sourcev1.HelmRepositoryKind, other.repositoryKey())), func() { other.push("probe", "1.1.0") }
 		},
 		"HelmChart": func(s *story) (option, func()) {
 			s.apply(&sourcev1.HelmChart{ObjectMeta: s.meta("shared"), Spec: sourcev1.HelmChartSpec{
 				Chart: "probe", Version: "1.x", Interval: hour,
-				SourceRef: sourcev1.LocalHelmChartSourceReference{Kind: sourcev1.HelmRepositoryKind, Name: "charts"},
+				SourceRef: sourcev1.LocalHelmChartSourceReference{Kind: sourcev1.HelmRepositoryKind, Name: s.ns},
 			}})
 			return chartRef(sourcev1.HelmChartKind, "shared"), func() { s.push("probe", "1.1.0") }
 		},

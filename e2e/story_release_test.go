@@ -39,7 +39,7 @@ func (s *story) release(name string, options ...option) *helmv2.HelmRelease {
 		Interval: hour,
 		Chart: &helmv2.HelmChartTemplate{Spec: helmv2.HelmChartTemplateSpec{
 			Chart: "probe", Version: "1.0.0",
-			SourceRef: helmv2.CrossNamespaceObjectReference{Kind: sourcev1.HelmRepositoryKind, Name: "charts"},
+			SourceRef: helmv2.CrossNamespaceObjectReference{Kind: sourcev1.HelmRepositoryKind, Name: s.ns},
 		}},
 	}}
 	release.Labels = maps.Clone(s.releaseLabels)

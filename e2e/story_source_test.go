@@ -9,6 +9,7 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxwave/fluxwave/e2e/upstream"
 )
@@ -36,8 +37,11 @@ func (s *story) chartFiles(version string) files {
 }
 
 func (s *story) repository() *sourcev1.HelmRepository {
-	return &sourcev1.HelmRepository{ObjectMeta: s.meta("charts")}
+	return &sourcev1.HelmRepository{ObjectMeta: s.meta(s.ns)}
 }
+
+// repositoryKey names it for a release in another namespace.
+func (s *story) repositoryKey() string { return client.ObjectKeyFromObject(s.repository()).String() }
 
 // files maps a path to its content, or to nil to remove it.
 type files = map[string][]byte

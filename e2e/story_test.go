@@ -36,8 +36,8 @@ const (
 // hour is every interval, so that nothing passes by polling.
 var hour = metav1.Duration{Duration: time.Hour}
 
-// story is one scenario's namespace. It has a HelmRepository "charts", which
-// serves the probe chart at 1.0.0.
+// story is one scenario's namespace. A HelmRepository of the same name serves the probe chart at 1.0.0.
+// Stories can't share a name for it: a new index has source-controller reconcile the charts of each namesake in the cluster.
 type story struct {
 	*testing.T
 	ctx     context.Context
@@ -83,7 +83,8 @@ func startStory(t *testing.T, enabled bool, annotations ...string) *story {
 	t.Cleanup(s.charts.Close)
 	t.Cleanup(s.end)
 	s.push("probe", "1.0.0")
-	repository := &sourcev1.HelmRepository{ObjectMeta: s.meta("charts"), Spec: sourcev1.HelmRepositorySpec{URL: s.charts.URL, Interval: hour}}
+	repository := s.repository()
+	repository.Spec = sourcev1.HelmRepositorySpec{URL: s.charts.URL, Interval: hour}
 	repository.Finalizers = []string{sourcev1.SourceFinalizer} // Or Flux would add it, and then pause.
 	s.apply(repository)
 	s.awaitReady(repository)
