@@ -63,6 +63,19 @@ func TestTheJudgeFindsARepeatedAction(t *testing.T) {
 	require.NoError(t, judge(killHelmController))
 }
 
+func TestTheJudgeKnowsThatAControlFailsAnActionWhileTheWebhookIsDown(t *testing.T) {
+	now := time.Now()
+	judge := func(controlled bool, first action) error {
+		g := &graph{cluster: &cluster{outages: []outage{{killWebhooks, now, now.Add(2 * time.Second)}}}, controlled: controlled}
+		return g.judgeRepeats(&release{name: "app"}, []action{first, {revision: 2, at: now.Add(time.Minute)}}, &tally{})
+	}
+	failed := action{revision: 1, at: now.Add(time.Second), deployed: never}
+	require.NoError(t, judge(true, failed))
+	require.Error(t, judge(false, failed), "with no control")
+	require.Error(t, judge(true, action{revision: 1, at: failed.at}), "one that was deployed")
+	require.Error(t, judge(true, action{revision: 1, at: now.Add(3 * time.Second), deployed: never}), "after the outage")
+}
+
 func TestTheJudgeFindsAChangeThatWasNotApproved(t *testing.T) {
 	now, app := time.Now(), &release{name: "app"}
 	judge := func(approved time.Duration, upTo int) error {

@@ -167,7 +167,9 @@ func (g *graph) judgeRepeats(r *release, actions []action, total *tally) error {
 			return (o.fault == killHelmController || o.fault == killAPIServer) && earlier.at.Before(o.end) && o.start.Before(actions[i+1].at) &&
 				(earlier.deployed == never || o.start.Sub(earlier.at) < 5*time.Second)
 		})
-		if !cutShort {
+		// With no webhook, a namespace that has a control refuses the chart's ConfigMap.
+		refused := (g.controlled || len(g.freezes) > 0) && earlier.deployed == never && g.struck(earlier.at, actions[i+1].at, killWebhooks)
+		if !cutShort && !refused {
 			return fmt.Errorf("revision %d of %s repeats the one before", earlier.revision+1, r.name)
 		}
 		total.redone++
