@@ -62,7 +62,7 @@ func TestACommitIsPromotedFromAnotherCluster(t *testing.T) {
 		require.NoError(t, staging.StartFlux(ctx))
 		for _, obj := range []client.Object{
 			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.ns}}, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fluxSystem.ns}},
-			&sourcev1.HelmRepository{ObjectMeta: s.repository().ObjectMeta, Spec: sourcev1.HelmRepositorySpec{URL: s.charts.URL, Interval: hour}},
+			s.repository(),
 			&sourcev1.GitRepository{ObjectMeta: fluxSystem.meta("git"), Spec: sourcev1.GitRepositorySpec{
 				URL: git.server.Repository(), Interval: hour, Reference: &sourcev1.GitRepositoryRef{Branch: "main"},
 			}},

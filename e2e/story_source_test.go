@@ -37,7 +37,7 @@ func (s *story) chartFiles(version string) files {
 }
 
 func (s *story) repository() *sourcev1.HelmRepository {
-	return &sourcev1.HelmRepository{ObjectMeta: s.meta(s.ns)}
+	return &sourcev1.HelmRepository{ObjectMeta: s.meta(s.ns), Spec: sourcev1.HelmRepositorySpec{URL: s.charts.URL, Interval: hour}}
 }
 
 // repositoryKey names it for a release in another namespace.

@@ -84,7 +84,6 @@ func startStory(t *testing.T, enabled bool, annotations ...string) *story {
 	t.Cleanup(s.end)
 	s.push("probe", "1.0.0")
 	repository := s.repository()
-	repository.Spec = sourcev1.HelmRepositorySpec{URL: s.charts.URL, Interval: hour}
 	repository.Finalizers = []string{sourcev1.SourceFinalizer} // Or Flux would add it, and then pause.
 	s.apply(repository)
 	s.awaitReady(repository)
