@@ -144,7 +144,7 @@ func TestARefusedLiftIsQuoted(t *testing.T) {
 	assert.Contains(t, why.stdout.String(), "only people may edit releases")
 	assert.NotContains(t, why.stdout.String()+why.stderr.String(), "seems to be down")
 
-	// While a release is being written, no lift of it stays due for long.
+	// Nor does it matter that the release is being written.
 	why, writes := s.cliStart("why", "app"), 0
 	s.await("why has answered", func() bool {
 		writes++

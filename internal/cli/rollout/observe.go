@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -121,11 +122,10 @@ func (o *Observer) waitForCache(ctx context.Context) error {
 // View returns the decision as it stands. If the options name releases to inspect, and the
 // watcher has one to let go, it takes a moment to see whether it does, or why it can't.
 func (o *Observer) View(ctx context.Context) (*View, error) {
-	var view *View
-	end := time.Now().Add(overdue + tick)
+	var first, view *View
 	err := o.Follow(ctx, func(v *View) (bool, error) {
-		view = v
-		return o.Inspect == nil || len(o.watcher.due) == 0 || v.WatcherDown || v.At.After(end) && !o.readRefusals(ctx, v), nil
+		first, view = cmp.Or(first, v), v
+		return o.Inspect == nil || len(o.watcher.due) == 0 || v.WatcherDown || v.At.Sub(first.At) >= overdue, nil
 	})
 	return view, err
 }

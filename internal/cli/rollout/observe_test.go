@@ -89,9 +89,9 @@ func TestALostWatchIsTold(t *testing.T) {
 
 func TestTheWatcherIsIdleOnlyIfTheSameLiftStaysDue(t *testing.T) {
 	var w watcher
-	idle := func(after time.Duration, version string) bool {
+	idle := func(after time.Duration, hold string) bool {
 		db := held("db", 0)
-		db.Version = version
+		db.Hold.ID, db.Version = hold, after.String()
 		v := access{}.view(snapshotOf(db), nil, now.Add(after), order.DefaultOptions())
 		w.noteIfDown(v)
 		return v.WatcherDown

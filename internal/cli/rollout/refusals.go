@@ -29,7 +29,7 @@ func (r *refusals) in(snapshot *model.Snapshot) map[model.Key]string {
 	return answers
 }
 
-// readRefusals looks up the lifts that are due, and reports whether it found a refusal.
+// readRefusals looks up the lifts that are overdue, and reports whether it found a refusal.
 func (o *Observer) readRefusals(ctx context.Context, v *View) (found bool) {
 	if v.At.Sub(o.refusals.readAt) < overdue {
 		return false

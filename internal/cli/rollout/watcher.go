@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -30,9 +31,10 @@ type watcher struct {
 	due map[dueWrite]time.Time
 }
 
+// dueWrite is the lift of one hold, however often the release is written meanwhile, or the refresh of one version of a source.
 type dueWrite struct {
-	object  model.Ref
-	version string
+	object model.Ref
+	of     string
 }
 
 func findWatcher(ctx context.Context, config *rest.Config, parse func([]string) (order.Options, error)) watcher {
@@ -80,7 +82,7 @@ func (w *watcher) noteIfDown(v *View) {
 		if awaited[write.Object] != write.Action {
 			continue
 		}
-		key := dueWrite{write.Object, write.Version}
+		key := dueWrite{write.Object, cmp.Or(write.ID, write.Version)}
 		since, seen := w.due[key]
 		if !seen {
 			since = v.At
