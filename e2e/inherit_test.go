@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -49,12 +48,17 @@ func TestOnlyTagsMoveAndHealthChecksNameTheReleases(t *testing.T) {
 		s.install([]string{"db", "app"}, byName(git.kustomization("db")), app)
 
 		apps.push("1.1.0")
-		apps.db.SetDelay(8 * time.Second)
+		resume := apps.db.Stall()
+		defer resume()
 		revision := git.deliver(apps.files(sourcev1.OCIRepositoryRef{Tag: "1.1.0"}))
-		if !s.enabled {
+		if s.enabled {
+			s.awaitWaiting("app", 2, s.ns+"/db has yet to catch up")
+		} else {
 			s.awaitApplied(revision, "db")
 			s.request(app) // In place of the 30 s poll.
+			s.deployed("app", 2)
 		}
+		resume()
 		s.assertOrder(2, "db", "app")
 		assert.Empty(s, s.events("", "OrderNotGuaranteed"))
 		assert.Empty(s, s.get("app").Spec.DependsOn, "inherited order adds no entry")
