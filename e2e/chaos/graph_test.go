@@ -161,7 +161,7 @@ func (g *graph) helmRelease(r *release) *helmv2.HelmRelease {
 		Values:     &apiextensionsv1.JSON{Raw: fmt.Appendf(nil, `{"spec": %s, "workload": %t, "broken": %t}`, count, r.check == namesDeployment, r.broken)},
 		ValuesFrom: []helmv2.ValuesReference{{Kind: r.valuesKind(), Name: r.name + "-values"}},
 		Chart: &helmv2.HelmChartTemplate{Spec: helmv2.HelmChartTemplateSpec{
-			Chart: r.name, Version: "1.x", SourceRef: helmv2.CrossNamespaceObjectReference{Kind: sourcev1.HelmRepositoryKind, Name: "charts"},
+			Chart: r.name, Version: "1.x", SourceRef: helmv2.CrossNamespaceObjectReference{Kind: sourcev1.HelmRepositoryKind, Name: g.namespace},
 		}},
 		// An action that a fault cuts short has failed, and by default stays so.
 		Install: &helmv2.Install{Strategy: &helmv2.InstallStrategy{Name: "RetryOnFailure", RetryInterval: &second}},
@@ -213,7 +213,7 @@ func (r *release) version() string { return fmt.Sprintf("1.%d.0", r.inputs[chart
 func (g *graph) helmChart(r *release) *sourcev1.HelmChart {
 	return &sourcev1.HelmChart{ObjectMeta: g.meta(r.name), Spec: sourcev1.HelmChartSpec{
 		Chart: r.name, Version: r.version(), Interval: hour,
-		SourceRef: sourcev1.LocalHelmChartSourceReference{Kind: sourcev1.HelmRepositoryKind, Name: "charts"},
+		SourceRef: sourcev1.LocalHelmChartSourceReference{Kind: sourcev1.HelmRepositoryKind, Name: g.namespace},
 	}}
 }
 
@@ -244,7 +244,7 @@ func (g *graph) variables() *corev1.ConfigMap {
 }
 
 func (g *graph) helmRepository() *sourcev1.HelmRepository {
-	return &sourcev1.HelmRepository{ObjectMeta: g.meta("charts"), Spec: sourcev1.HelmRepositorySpec{URL: g.charts.URL, Interval: hour}}
+	return &sourcev1.HelmRepository{ObjectMeta: g.meta(g.namespace), Spec: sourcev1.HelmRepositorySpec{URL: g.charts.URL, Interval: hour}}
 }
 
 func (g *graph) gitRepository() *sourcev1.GitRepository {

@@ -65,15 +65,15 @@ func TestTheJudgeFindsARepeatedAction(t *testing.T) {
 
 func TestTheJudgeKnowsThatAControlFailsAnActionWhileTheWebhookIsDown(t *testing.T) {
 	now := time.Now()
-	judge := func(controlled bool, first action) error {
-		g := &graph{cluster: &cluster{outages: []outage{{killWebhooks, now, now.Add(2 * time.Second)}}}, controlled: controlled}
-		return g.judgeRepeats(&release{name: "app"}, []action{first, {revision: 2, at: now.Add(time.Minute)}}, &tally{})
+	judge := func(outcome string, began time.Duration) error {
+		g := &graph{cluster: &cluster{outages: []outage{{killWebhooks, now, now.Add(2 * time.Second)}}}, controlled: true}
+		failed := action{revision: 1, outcome: outcome, at: now.Add(began), deployed: never}
+		return g.judgeRepeats(&release{name: "app"}, []action{failed, {revision: 2, at: now.Add(time.Minute)}}, &tally{})
 	}
-	failed := action{revision: 1, at: now.Add(time.Second), deployed: never}
-	require.NoError(t, judge(true, failed))
-	require.Error(t, judge(false, failed), "with no control")
-	require.Error(t, judge(true, action{revision: 1, at: failed.at}), "one that was deployed")
-	require.Error(t, judge(true, action{revision: 1, at: now.Add(3 * time.Second), deployed: never}), "after the outage")
+	require.NoError(t, judge(guardIsDown, time.Second))
+	require.Error(t, judge(`failed calling webhook "values.fluxwave.dev"`, time.Second), "with no control")
+	require.Error(t, judge("Upgrade complete", time.Second), "one that was deployed")
+	require.Error(t, judge(guardIsDown, 3*time.Second), "after the outage")
 }
 
 func TestTheJudgeFindsAChangeThatWasNotApproved(t *testing.T) {

@@ -25,13 +25,17 @@ import (
 const (
 	clock = "15:04:05.000"
 	never = math.MaxInt64
+	// guardIsDown is how a namespace that has a control refuses a chart's ConfigMap while there is no webhook.
+	guardIsDown = `failed calling webhook "guard-values.fluxwave.dev"`
 )
 
 // action is one Helm revision. begun, ended and deployed are resourceVersions.
 type action struct {
-	revision               int
-	inputs                 inputs
-	broken                 bool
+	revision int
+	inputs   inputs
+	broken   bool
+	// outcome is Helm's description, which has the error of one that failed.
+	outcome                string
 	at                     time.Time
 	begun, ended, deployed int64
 }
@@ -43,6 +47,8 @@ type tally struct {
 	// warned counts those that didn't, with an OrderNotGuaranteed Warning, and
 	// redone the actions that Flux repeated because a fault cut them short.
 	warned, warnings, redone int
+	// unanswered counts the actions that failed for want of the webhook, and were repeated.
+	unanswered int
 	// unawaited counts the times that one went ahead of an unchecked predecessor, as it may.
 	unawaited int
 	// controlled counts the changes under controls, and unheld those that got past them with a Warning.
@@ -55,10 +61,10 @@ type tally struct {
 }
 
 func (t tally) String() string {
-	return fmt.Sprintf("%d changes, %d Helm actions, %d changes that followed a predecessor's; %d out of order with a Warning, %d Warnings, %d actions cut short and redone; "+
+	return fmt.Sprintf("%d changes, %d Helm actions, %d changes that followed a predecessor's; %d out of order with a Warning, %d Warnings, %d actions cut short and redone, %d redone for want of the webhook; "+
 		"%d times ahead of a slow or failed predecessor that nothing checks; %d changes under controls, %d actions past them with a Warning, %d freezes, %d failures; "+
 		"an action began at most %s after a freeze, and %s after a window had closed; %s",
-		t.changes, t.actions, t.pairs, t.warned, t.warnings, t.redone, t.unawaited, t.controlled, t.unheld, t.freezes, t.failures,
+		t.changes, t.actions, t.pairs, t.warned, t.warnings, t.redone, t.unanswered, t.unawaited, t.controlled, t.unheld, t.freezes, t.failures,
 		t.afterFreeze.Round(time.Millisecond), t.afterWindow.Round(time.Millisecond), t.commits)
 }
 
@@ -105,7 +111,7 @@ func (g *graph) actions(r *release) ([]action, error) {
 	records := g.records.Of(g.namespace + "/" + r.name)
 	var actions []action
 	for _, revision := range stored {
-		a := action{revision: revision.Version, at: revision.Info.LastDeployed.Time, begun: never, ended: never, deployed: never}
+		a := action{revision: revision.Version, outcome: revision.Info.Description, at: revision.Info.LastDeployed.Time, begun: never, ended: never, deployed: never}
 		a.broken, _ = revision.Config["broken"].(bool)
 		counts := fmt.Sprint(revision.Config["spec"], " ", revision.Config["values"], " ", revision.Chart.Metadata.Version)
 		if _, err := fmt.Sscanf(counts, "%d %d 1.%d", &a.inputs[spec], &a.inputs[values], &a.inputs[chart]); err != nil {
@@ -167,12 +173,14 @@ func (g *graph) judgeRepeats(r *release, actions []action, total *tally) error {
 			return (o.fault == killHelmController || o.fault == killAPIServer) && earlier.at.Before(o.end) && o.start.Before(actions[i+1].at) &&
 				(earlier.deployed == never || o.start.Sub(earlier.at) < 5*time.Second)
 		})
-		// With no webhook, a namespace that has a control refuses the chart's ConfigMap.
-		refused := (g.controlled || len(g.freezes) > 0) && earlier.deployed == never && g.struck(earlier.at, actions[i+1].at, killWebhooks)
-		if !cutShort && !refused {
-			return fmt.Errorf("revision %d of %s repeats the one before", earlier.revision+1, r.name)
+		switch {
+		case cutShort:
+			total.redone++
+		case strings.Contains(earlier.outcome, guardIsDown) && g.struck(earlier.at, actions[i+1].at, killWebhooks):
+			total.unanswered++
+		default:
+			return fmt.Errorf("revision %d of %s repeats the one before, of which Helm says: %s", earlier.revision+1, r.name, earlier.outcome)
 		}
-		total.redone++
 	}
 	return nil
 }
