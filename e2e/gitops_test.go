@@ -165,7 +165,7 @@ func TestACommandInAManifestActsOnce(t *testing.T) {
 	s.assertActions("app", 1)
 }
 
-func aCommitThatChangesNoReleaseApplies(t *testing.T, whileDown outage) {
+func aCommitAppliesAtOnceOrWhenTheWebhookIsBack(t *testing.T, whileDown outage) {
 	s := newStory(t)
 	commit := func(unrelated, v string) files {
 		return files{"apps/all.yaml": s.yaml(s.valuesMap("unrelated", unrelated),
@@ -180,6 +180,7 @@ func aCommitThatChangesNoReleaseApplies(t *testing.T, whileDown outage) {
 		s.awaitApplied(git.deliver(commit("new", "old")), "apps")
 		git.deliver(commit("new", "new"))
 		s.awaitReason("ReconciliationFailed", "apps")
+		s.awaitRevision(1, "app")
 	})
-	s.awaitRevision(1, "app")
+	s.awaitRevision(2, "app")
 }

@@ -51,7 +51,8 @@ func TestAcrossAnOutage(t *testing.T) {
 		"a chart that gets past the webhook is reported":           aChartThatGetsPastTheWebhookIsReported,
 		"and needs a new approval":                                 aChartThatGetsPastTheWebhookNeedsANewApproval,
 		"nothing gets past a control":                              nothingGetsPastAControlWhileTheWebhookIsDown,
-		"a commit that changes no release applies":                 aCommitThatChangesNoReleaseApplies,
+		"a commit applies at once or when the webhook is back":     aCommitAppliesAtOnceOrWhenTheWebhookIsBack,
+		"a Helm action that fails for it is repeated":              aHelmActionThatFailsForWantOfTheWebhookIsRepeated,
 		"an observed namespace is only watched":                    anObservedNamespaceIsOnlyWatched,
 		"check finds the webhook down":                             checkFindsTheWebhookDown,
 	}}

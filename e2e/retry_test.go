@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxwave/fluxwave/e2e/plane"
 	"github.com/fluxwave/fluxwave/internal/hold"
@@ -37,6 +38,36 @@ func aStalledReleaseGetsOneFreshAttempt(t *testing.T, restart outage) {
 	s.reconcile("app")
 	s.assertActions("app", 2)
 	s.assertActions("never", 1)
+}
+
+func aHelmActionThatFailsForWantOfTheWebhookIsRepeated(t *testing.T, whileDown outage) {
+	s := newStory(t, hold.KeyWindow, "* * * * * 1m UTC")
+	// Helm applies a hook only once the workload is healthy.
+	installs := func(hook client.Object) option {
+		hook.SetAnnotations(map[string]string{"helm.sh/hook": "post-install,post-upgrade"})
+		return with(values{Workload: true, Objects: []*unstructured.Unstructured{s.manifest(hook)}})
+	}
+	names := []string{"db", "umbrella"}
+	s.apply(s.release("db", wave(0), installs(s.valuesMap("hook", ""))), s.release("umbrella", installs(s.release("child"))), s.release("app", wave(1)))
+	for _, name := range names {
+		s.await(name+"'s Deployment is there", func() bool { return cluster.Client.Get(s.ctx, s.key(name), &appsv1.Deployment{}) == nil })
+	}
+
+	whileDown(func() {
+		for _, name := range names {
+			s.reportHealthy(name)
+		}
+		for _, name := range names {
+			s.awaitStalled(name)
+			s.awaitMessage(name, "failed calling webhook")
+		}
+		s.await("the watcher has tried in vain", func() bool {
+			return len(s.series(cluster.Watcher, "fluxwave_requests_total", "reason", "retry", "result", "error")) > 0
+		})
+	})
+	s.awaitEvent("db", "Retried", "for want of the webhook")
+	s.awaitRevision(2, names...)
+	s.awaitRevision(1, "app", "child")
 }
 
 func TestAPredecessorBringsWhatWasMissing(t *testing.T) {

@@ -36,6 +36,10 @@ func patcher(client metadata.Interface) patchFunc {
 		case order.ActionLeave:
 			return hold.Send(ctx, client, w.Object.Key, precondition, hold.Leave())
 		case order.ActionRetry:
+			// There is only one attempt, and the chart's own writes may need the webhook.
+			if err := hold.Ping(ctx, client, w.Object.Key); err != nil {
+				return nil, err
+			}
 			annotations[helmv2.ResetRequestAnnotation] = hold.Token(w.Token)
 		case order.ActionRefresh:
 			precondition = ""

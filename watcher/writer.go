@@ -231,10 +231,6 @@ func (w *writer) process(ctx context.Context, object model.Ref) {
 		w.events.Warning(object, string(write.OrderWarning.Topic), write.OrderWarning.Sentence())
 	}
 	if write.Action == order.ActionRetry {
-		since := "a predecessor has deployed something new"
-		if write.Healed {
-			since = "its workloads have turned healthy"
-		}
-		w.events.Normal(object, "Retried", object.Key.String()+" gets one fresh attempt, since "+since)
+		w.events.Normal(object, "Retried", object.Key.String()+" gets one fresh attempt, since "+string(write.RetryReason))
 	}
 }

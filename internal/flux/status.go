@@ -60,7 +60,7 @@ func status(hr *helmv2.HelmRelease) model.Status {
 
 	failure, message := lastFailure(hr)
 	s.Released, s.LastFailed = released.Status == metav1.ConditionTrue && failure == "", failure != ""
-	s.LastFailure, s.LastError = failure, message
+	s.LastFailure, s.LastError, s.Unanswered = failure, message, hold.IsUnanswered(message)
 	stalled := condition(conditions, meta.StalledCondition)
 	s.Stalled = stalled.Status == metav1.ConditionTrue
 	if failure != "" && hr.Status.LastAttemptedGeneration == hr.Generation {

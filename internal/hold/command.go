@@ -84,6 +84,7 @@ const (
 	valuesToken = "fluxwave:values"
 	againToken  = "fluxwave:again"
 	idleToken   = "fluxwave:idle"
+	pingToken   = "fluxwave:ping"
 )
 
 // Hold returns the reason of a `hold` command, or "" if there is none, and the
@@ -141,8 +142,8 @@ func IsKeptBack(err error) bool {
 
 // Send sends a command to a release and checks the reply. A version that isn't
 // empty is a precondition.
-func Send(ctx context.Context, client metadata.Interface, release model.Key, version string, command Command) (*metav1.PartialObjectMetadata, error) {
-	reply, err := Annotate(ctx, client, helmv2.GroupVersion.WithResource("helmreleases"), release, version, command)
+func Send(ctx context.Context, client metadata.Interface, release model.Key, version string, command Command, dryRun ...string) (*metav1.PartialObjectMetadata, error) {
+	reply, err := Annotate(ctx, client, helmv2.GroupVersion.WithResource("helmreleases"), release, version, command, dryRun...)
 	if err != nil {
 		return nil, err
 	}
@@ -154,14 +155,20 @@ func Send(ctx context.Context, client metadata.Interface, release model.Key, ver
 	return reply, nil
 }
 
+// Ping returns nil if the webhook answers for a release. It is the dry run of a lift that names no hold.
+func Ping(ctx context.Context, client metadata.Interface, release model.Key) error {
+	_, err := Send(ctx, client, release, "", Lift(pingToken, nil), metav1.DryRunAll)
+	return err
+}
+
 // Annotate sets annotations on any object. A version that isn't empty is a precondition.
 func Annotate(ctx context.Context, client metadata.Interface, resource schema.GroupVersionResource, object model.Key,
-	version string, annotations map[string]string,
+	version string, annotations map[string]string, dryRun ...string,
 ) (*metav1.PartialObjectMetadata, error) {
 	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: version, Annotations: annotations}})
 	if err != nil {
 		return nil, err
 	}
 	return client.Resource(resource).Namespace(object.Namespace).
-		Patch(ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+		Patch(ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager, DryRun: dryRun})
 }

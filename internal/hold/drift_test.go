@@ -54,5 +54,6 @@ func TestARefusalIsReadBackFromFluxsMessage(t *testing.T) {
 	assert.Equal(t, model.Refused{Edits: edits}, ParseRefused(message))
 	assert.NotContains(t, message, "immutable")
 	assert.True(t, ParseRefused(`failed calling webhook "guard-values.fluxwave.dev": connection refused`).Unanswered)
+	assert.True(t, ParseRefused(`failed calling webhook "release.fluxwave.dev": connection refused`).Unanswered)
 	assert.False(t, ParseRefused(`failed calling webhook "validate.kyverno.svc": fluxwave`).Any())
 }

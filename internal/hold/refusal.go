@@ -45,9 +45,12 @@ func SpellRefusal(edit model.Edit, cause *model.Cause) string {
 
 var (
 	refusedEdit = regexp.MustCompile(RefusalWords + ` \[([^|\]]*)\|([^|\]]*)\|([^/|\]]*)/([^|\]]*)\|([^\]]*)\]`)
-	// unanswered is the API server's message where a webhook that guards a namespace is down, or the webhook's where it needs more time.
-	unanswered = regexp.MustCompile(`failed calling webhook "guard[a-z.-]*\.fluxwave\.dev"|denied the request: fluxwave has yet to`)
+	// unanswered is the API server's message where the webhook is down, or the webhook's where it needs more time.
+	unanswered = regexp.MustCompile(`failed calling webhook "[a-z.-]+\.fluxwave\.dev"|denied the request: fluxwave has yet to`)
 )
+
+// IsUnanswered reports whether an error of Flux's says that a write failed only for want of the webhook's answer.
+func IsUnanswered(message string) bool { return unanswered.MatchString(message) }
 
 // ParseRefused finds the refusals in an applier's message.
 func ParseRefused(message string) (refused model.Refused) {
@@ -60,6 +63,6 @@ func ParseRefused(message string) (refused model.Refused) {
 			refused.Edits = append(refused.Edits, edit)
 		}
 	}
-	refused.Unanswered = len(refused.Edits) == 0 && unanswered.MatchString(message)
+	refused.Unanswered = len(refused.Edits) == 0 && IsUnanswered(message)
 	return refused
 }

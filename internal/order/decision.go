@@ -93,9 +93,19 @@ type Write struct {
 	OrderWarning *model.Finding
 	// Record is the edit of an [ActionRecord].
 	Record *model.RecordEdit
-	// Healed is true of a retry that is owed to the release's own workloads, and not to a predecessor.
-	Healed bool
+	// RetryReason is that of an [ActionRetry].
+	RetryReason RetryReason
 }
+
+// RetryReason is why a fresh attempt may succeed.
+type RetryReason string
+
+// The reasons, in the words of the Event.
+const (
+	PredecessorDeployed RetryReason = "a predecessor has deployed something new"
+	WorkloadsHealed     RetryReason = "its workloads have turned healthy"
+	WebhookAnswers      RetryReason = "it failed for want of the webhook, which now answers"
+)
 
 // Action is what a write does.
 type Action string
@@ -115,7 +125,7 @@ const (
 	ActionLeave Action = "leave"
 	// ActionRetrigger wakes a release or a Kustomization.
 	ActionRetrigger Action = "retrigger"
-	// ActionRetry gives a Stalled release a fresh attempt.
+	// ActionRetry gives a release that has failed a fresh attempt, once the webhook answers.
 	ActionRetry Action = "retry"
 	// ActionRefresh asks a source to look upstream.
 	ActionRefresh Action = "refresh"

@@ -92,8 +92,8 @@ func (r *release) repair() *planned {
 	return &planned{Write: repair}
 }
 
-// retry gives a release that has failed one fresh attempt, if a
-// predecessor has deployed something since.
+// retry gives a release that has failed one fresh attempt, if a predecessor
+// has deployed something since, or if the webhook was the cause.
 func (r *release) retry() *planned {
 	if r.verdict.state != StateFailed || r.NeverRetry || !r.IsManaged() || r.Pending || r.MayAct || r.Phase == model.PhaseActing {
 		return nil
@@ -102,20 +102,28 @@ func (r *release) retry() *planned {
 	if r.Lift.ID == "" {
 		deployed = r.verdict.before.liftedAt // What was deployed before the namespace was enabled is no reason to act.
 	}
-	var write Write
 	switch {
 	case r.verdict.before.blocker != nil, r.Failure != model.FailedBeforeHelm && r.ManageKustomizations && r.mayGetAChange():
 		return nil
 	case r.Exhausted && deployed.After(r.GaveUpAt) && deployed.After(model.Plausible(r.ResetAt, r.now)):
-		write = r.write(ActionRetry)
+		return r.freshAttempt(PredecessorDeployed, deployed)
+	case r.Unanswered && !r.ResetAt.After(r.Lift.At):
+		return r.freshAttempt(WebhookAnswers, r.Lift.At.Add(1))
 	case !r.Exhausted && deployed.After(r.ReadyAt) && deployed.After(model.Plausible(r.Asked, r.now)):
 		// A chart that doesn't render never stalls, nor does a release with the strategy
 		// RetryOnFailure. Flux tries those again by itself, but only after minutes.
-		write = r.write(ActionRetrigger)
+		write := r.write(ActionRetrigger)
+		write.Token = model.Latest(r.now, deployed)
+		return &planned{Write: write}
 	default:
 		return nil
 	}
-	write.Token = model.Latest(r.now, deployed)
+}
+
+// freshAttempt has a token from no earlier than the given time. That is how a later decision knows that it was made.
+func (r *release) freshAttempt(reason RetryReason, earliest time.Time) *planned {
+	write := r.write(ActionRetry)
+	write.RetryReason, write.Token = reason, model.Latest(r.now, earliest)
 	return &planned{Write: write}
 }
 
@@ -145,7 +153,5 @@ func (r *release) revive() *planned {
 	if health, _ := r.health(); !health.Healthy || !health.Recovered && health.WrittenAt.Before(r.GaveUpAt.Add(-model.HealthPoll)) {
 		return nil
 	}
-	write := r.write(ActionRetry)
-	write.Token, write.Healed = model.Latest(r.now, r.Lift.At.Add(1)), true
-	return &planned{Write: write}
+	return r.freshAttempt(WorkloadsHealed, r.Lift.At.Add(1))
 }

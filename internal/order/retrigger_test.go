@@ -34,6 +34,27 @@ func TestAReleaseThatTimedOutGetsOneAttemptOnceItIsHealthy(t *testing.T) {
 	}
 }
 
+func TestAReleaseThatFailedForWantOfTheWebhookGetsOneAttempt(t *testing.T) {
+	for name, tc := range map[string]struct {
+		edit    func(*model.Release)
+		retried bool
+	}{
+		"however long ago":       {retried: true, edit: func(*model.Release) {}},
+		"Flux would retry later": {retried: true, edit: func(r *model.Release) { r.Exhausted, r.Stalled = false, false }},
+		"Flux may be retrying":   {edit: func(r *model.Release) { r.MayAct = true }},
+		"another failure":        {edit: func(r *model.Release) { r.Unanswered = false }},
+		"it has had its attempt": {edit: func(r *model.Release) { r.ResetAt = at(-2 * time.Minute) }},
+		"never":                  {edit: func(r *model.Release) { r.NeverRetry = true }},
+		"frozen":                 {edit: func(r *model.Release) { r.Controls.Frozen = true }},
+	} {
+		w := newWorld()
+		db := w.add("db", stalled)
+		db.Unanswered, db.Lift = true, model.Lift{ID: "lift", At: at(-time.Hour)}
+		tc.edit(db)
+		assert.Equal(t, onlyIf(tc.retried, "retry db"), w.decide(24*time.Hour).writes(), name)
+	}
+}
+
 // Flux alone would try again after as long as the failure has lasted.
 func TestRequestsAfterALiftComeMoreOftenThanFluxsOwnAttempts(t *testing.T) {
 	w := newWorld()

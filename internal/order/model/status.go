@@ -22,6 +22,8 @@ type Status struct {
 	// LastFailure and LastError say how that action failed. They outlast a hold, which takes the place of Message.
 	LastFailure Failure
 	LastError   string
+	// Unanswered is true if that action failed because the webhook was down, or not ready for one of its writes.
+	Unanswered bool
 	// Exhausted is true if Flux is out of retries for this generation. Stalled is
 	// the condition, which also follows a bad CEL expression or a refused reference.
 	Exhausted, Stalled bool
