@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"context"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/fluxwave/fluxwave/e2e/plane"
@@ -14,7 +12,7 @@ import (
 func (s *story) useKustomizeShard(flags ...string) {
 	s.Helper()
 	if !plane.Existing() {
-		s.startShard(cluster.KustomizeController, "kustomizations", flags)
+		s.startShard(cluster.KustomizeController, flags)
 		s.kustomizationLabels = map[string]string{plane.ShardLabel: s.ns}
 	}
 }
@@ -24,19 +22,13 @@ func (s *story) useHelmShard(flags ...string) *plane.Process {
 	s.Helper()
 	needsLocalPlane(s.T)
 	s.releaseLabels = map[string]string{plane.ShardLabel: s.ns}
-	return s.startShard(cluster.HelmController, "helmreleases", flags)
+	return s.startShard(cluster.HelmController, flags)
 }
 
-func (s *story) startShard(first *plane.Process, resource string, flags []string) *plane.Process {
+func (s *story) startShard(first *plane.Process, flags []string) *plane.Process {
 	s.Helper()
 	controller := cluster.NewShard(first, s.ns, flags...)
 	require.NoError(s, controller.Start(s.ctx))
-	s.Cleanup(func() {
-		defer controller.Kill()
-		s.ctx = context.Background() // The story's own has ended.
-		if !s.Failed() {
-			s.mustRun("", "kubectl", "delete", resource, "--all")
-		}
-	})
+	s.Cleanup(controller.Kill)
 	return controller
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -111,11 +112,13 @@ func (s *story) end() {
 	if cluster.Client.Get(ctx, client.ObjectKey{Name: s.ns}, ns) == nil && ns.Labels[hold.KeyGuarded] != "" {
 		require.NoError(s, cluster.Client.Patch(ctx, ns, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": null}}`))))
 	}
-	for _, kind := range []client.Object{
-		&kustomizev1.Kustomization{}, &helmv2.HelmRelease{}, &sourcev1.HelmChart{}, &sourcev1.HelmRepository{},
-		&sourcev1.GitRepository{}, &sourcev1.OCIRepository{}, &sourcev1.Bucket{},
+	for _, kind := range []schema.GroupVersionKind{
+		kustomizev1.GroupVersion.WithKind(kustomizev1.KustomizationKind), helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind),
+		sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind), sourcev1.GroupVersion.WithKind(sourcev1.HelmRepositoryKind),
+		sourcev1.GroupVersion.WithKind(sourcev1.GitRepositoryKind), sourcev1.GroupVersion.WithKind(sourcev1.OCIRepositoryKind),
+		sourcev1.GroupVersion.WithKind(sourcev1.BucketKind),
 	} {
-		assert.NoError(s, cluster.Client.DeleteAllOf(ctx, kind, client.InNamespace(s.ns)))
+		assert.NoError(s, cluster.Discard(ctx, kind, s.ns))
 	}
 }
 

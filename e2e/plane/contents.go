@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
@@ -105,12 +106,35 @@ func (p *Plane) purge(ctx context.Context, objects []object) error {
 	return errors.Join(failures, err)
 }
 
+// Discard deletes a namespace's objects of one kind. On a local plane, where no pod runs,
+// it spares Flux the uninstalls and the prunes.
+func (p *Plane) Discard(ctx context.Context, kind schema.GroupVersionKind, namespace string) error {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(kind)
+	if err := p.Client.List(ctx, &list, client.InNamespace(namespace)); err != nil || len(list.Items) == 0 {
+		return err
+	}
+	if p.existing == nil {
+		for _, o := range list.Items {
+			if err := p.dropFinalizers(ctx, o); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+	}
+	return p.Client.DeleteAllOf(ctx, &list.Items[0], client.InNamespace(namespace))
+}
+
+func (p *Plane) dropFinalizers(ctx context.Context, o object) error {
+	if len(o.Finalizers) == 0 {
+		return nil
+	}
+	return p.Client.Patch(ctx, o.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))
+}
+
 // remove does the part of the controllers that would finalize an object.
 func (p *Plane) remove(ctx context.Context, o object) error {
-	if len(o.Finalizers) > 0 {
-		if err := p.Client.Patch(ctx, o.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))); err != nil {
-			return err
-		}
+	if err := p.dropFinalizers(ctx, o); err != nil {
+		return err
 	}
 	if err := p.Client.Delete(ctx, &o, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil || o.Kind != "Namespace" {
 		return err
