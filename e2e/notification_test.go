@@ -36,6 +36,7 @@ spec:
 
 // chat is where a generic Provider posts.
 type chat struct {
+	s      *story
 	mu     sync.Mutex
 	events []eventv1.Event
 }
@@ -72,23 +73,32 @@ func (c *chat) revision(reason string) (revision string) {
 	return revision
 }
 
-func anAlertDeliversOurEvents(t *testing.T, controller *plane.Process, restart outage) {
-	s, chat := newStory(t, hold.KeyApproval, "required"), &chat{}
-	provider := httptest.NewServer(chat)
-	defer provider.Close()
+// newChat has an Alert post the Events of the story's releases.
+func (s *story) newChat() *chat {
+	s.Helper()
+	c := &chat{s: s}
+	provider := httptest.NewServer(c)
+	s.Cleanup(provider.Close)
 	s.mustRun(fmt.Sprintf(alert, provider.URL), "kubectl", "apply", "-f", "-")
-	awaitMessage := func(reason, text string) {
-		s.await("the chat has "+reason+": "+text, func() bool {
-			return slices.ContainsFunc(chat.with(reason), func(message string) bool { return strings.Contains(message, text) })
-		})
-	}
+	return c
+}
 
+func (c *chat) await(reason, text string) {
+	c.s.Helper()
+	c.s.await("the chat has "+reason+": "+text, func() bool {
+		return slices.ContainsFunc(c.with(reason), func(message string) bool { return strings.Contains(message, text) })
+	})
+}
+
+func anAlertDeliversApprovalsAndSkips(t *testing.T, restart outage) {
+	s := newStory(t, hold.KeyApproval, "required")
+	chat := s.newChat()
 	s.apply(s.release("app", wave(1)), s.release("cache", wave(1), annotated(hold.KeySoak, "1s")), s.release("db", wave(0)))
-	awaitMessage("ApprovalNeeded", "info db: "+s.ns+"/db: needs approval")
+	chat.await("ApprovalNeeded", "info db: "+s.ns+"/db: needs approval")
 	assert.Empty(t, s.events("", "Stuck"))
 	s.cli(0, "approve", "--all")
-	awaitMessage("Approved", "admin approved")
-	awaitMessage("RolloutFinished", fmt.Sprintf("of waiting for its controls. Deployed (3): %s/app, %[1]s/cache, %[1]s/db. Critical path: %[1]s/db > %[1]s/cache.", s.ns))
+	chat.await("Approved", "admin approved")
+	chat.await("RolloutFinished", fmt.Sprintf("of waiting for its controls. Deployed (3): %s/app, %[1]s/cache, %[1]s/db. Critical path: %[1]s/db > %[1]s/cache.", s.ns))
 	assert.Len(t, chat.with("RolloutFinished"), 1)
 	assert.Equal(t, "1.0.0", chat.revision("RolloutFinished"))
 
@@ -102,30 +112,11 @@ func anAlertDeliversOurEvents(t *testing.T, controller *plane.Process, restart o
 		s.await(fmt.Sprint("the chat has skip ", n), func() bool { return len(chat.with("Skipped")) == n })
 		s.awaitRevision(1+n, "cache")
 	}
-
-	s.control(hold.KeyApproval, "")
-	s.apply(s.release("app", wave(1), value("new")), s.release("db", wave(0), with(values{Broken: true})))
-	awaitMessage("Blocked", "error app: ")
-	awaitMessage("Blocking", "error db: ")
-	awaitMessage("Stuck", "error db: A hold has lasted")
-
-	// A receiver that has stopped answering keeps no lift waiting.
-	thaw := controller.Freeze()
-	s.apply(s.release("db", wave(0), value("fixed")))
-	s.awaitRevision(2, "app")
-	thaw()
-
-	s.apply(s.release("app", wave(1), chart("probe", "1.x")))
-	s.awaitCurrent("app")
-	s.charts.Close()
-	s.apply(s.release("app", wave(1), chart("probe", "1.x"), value("newer")))
-	awaitMessage("OrderNotGuaranteed", "could not be refreshed")
 	assert.Empty(t, chat.with("Waiting"))
 
 	wrong := httptest.NewServer(http.NotFoundHandler())
 	defer wrong.Close()
 	restart(func() { cluster.Webhook.Args = append(cluster.Webhook.Args, "--events-addr="+wrong.URL) })
-	s.control(hold.KeyApproval, "required")
 	s.apply(s.release("cache", wave(1), value("last")))
 	s.awaitControl("cache", "approval")
 	s.cli(0, "skip", "cache")
@@ -133,6 +124,30 @@ func anAlertDeliversOurEvents(t *testing.T, controller *plane.Process, restart o
 	s.control(hold.KeyApproval, "")
 	assert.Contains(t, s.checkHere(0)["notifications warning"], s.ns+"/cache")
 	assert.InDelta(t, 1, s.series(cluster.Webhook, "fluxwave_notifications_total", "result", "failed")[0].GetCounter().GetValue(), 0)
+}
+
+func anAlertDeliversWarnings(t *testing.T, controller *plane.Process, others outage) {
+	s := newStory(t)
+	chat := s.newChat()
+	s.apply(s.release("app", wave(1), chart("probe", "1.x")), s.release("db", wave(0)))
+	s.awaitRevision(1, "db", "app")
+
+	s.apply(s.release("app", wave(1), chart("probe", "1.x"), value("new")), s.release("db", wave(0), with(values{Broken: true})))
+	chat.await("Blocked", "error app: ")
+	chat.await("Blocking", "error db: ")
+	chat.await("Stuck", "error db: A hold has lasted")
+
+	// A receiver that has stopped answering keeps no lift waiting. By now no other story needs it.
+	others.pass()
+	thaw := controller.Freeze()
+	s.apply(s.release("db", wave(0), value("fixed")))
+	s.awaitRevision(2, "app")
+	thaw()
+
+	s.charts.Close()
+	s.apply(s.release("app", wave(1), chart("probe", "1.x"), value("newer")))
+	chat.await("OrderNotGuaranteed", "could not be refreshed")
+	assert.Empty(t, chat.with("Waiting"))
 }
 
 func TestHelmFindsThePoliciesThatIsolateNotificationController(t *testing.T) {

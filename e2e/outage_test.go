@@ -70,7 +70,8 @@ func TestWithOtherSettings(t *testing.T) {
 	s.reconfigure(cluster.Watcher, "--events-addr="+address, "--stuck-after=1s", "--settle-timeout=3s", "--kustomizations=false")
 
 	shareOutage(t, stage{[]*plane.Process{cluster.Webhook}, map[string]func(*testing.T, outage){
-		"an Alert delivers our Events":             func(t *testing.T, restart outage) { anAlertDeliversOurEvents(t, controller, restart) },
+		"an Alert delivers approvals and skips":    anAlertDeliversApprovalsAndSkips,
+		"and Warnings":                             func(t *testing.T, others outage) { anAlertDeliversWarnings(t, controller, others) },
 		"a lasting hold is reported as stuck":      beforehand(aLastingHoldIsReportedAsStuck),
 		"values that never stop changing go":       beforehand(valuesThatNeverStopChangingAreDeployed),
 		"no Kustomization is woken":                beforehand(func(t *testing.T) { assert.Empty(t, newStory(t).awaitWoken()) }),
