@@ -14,7 +14,6 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -137,7 +136,7 @@ func TestConformance(t *testing.T) {
 	story("an action keeps the generation that it began at", func(t *testing.T, h habit) {
 		const acting = "Reconciling=True/Progressing Ready=Unknown/Progressing"
 		h.create("slow", `values: {workload: true}`)
-		h.await("its Deployment exists", func() bool { return cluster.Client.Get(h.ctx, h.key("slow"), &appsv1.Deployment{}) == nil })
+		h.awaitDeployment("slow")
 		h.change("slow", `spec: {interval: 2h}`)
 		hr := h.awaitStatus("slow", -1, acting)
 		assert.True(t, flux.Release(hr).PassIsOutdated, "%+v", hr.Status)

@@ -19,8 +19,7 @@ import (
 // reportHealthy does for a Deployment what its controller and a kubelet would.
 func (s *story) reportHealthy(name string) {
 	s.Helper()
-	var d appsv1.Deployment
-	s.await(name+" has its Deployment", func() bool { return cluster.Client.Get(s.ctx, s.key(name), &d) == nil })
+	d := s.awaitDeployment(name)
 	d.Status = appsv1.DeploymentStatus{
 		ObservedGeneration: d.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1,
 		Conditions: []appsv1.DeploymentCondition{
@@ -28,7 +27,7 @@ func (s *story) reportHealthy(name string) {
 			{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "NewReplicaSetAvailable"},
 		},
 	}
-	require.NoError(s, cluster.Client.Status().Update(s.ctx, &d))
+	require.NoError(s, cluster.Client.Status().Update(s.ctx, d))
 }
 
 func TestALaterWaveWaitsForWorkloads(t *testing.T) {

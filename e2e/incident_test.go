@@ -12,7 +12,6 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -168,7 +167,7 @@ func TestAChangeThatIsPassingItsDependenciesIsNoDrift(t *testing.T) {
 	assert.Contains(t, s.cli(0, "plan").stdout.String(), "depends on db")
 
 	s.setEnabled(false)
-	s.await("its Deployment exists", func() bool { return cluster.Client.Get(s.ctx, s.key("app"), &appsv1.Deployment{}) == nil })
+	s.awaitDeployment("app")
 	s.reportHealthy("app")
 	s.awaitRelease("app", "is given back", func(r *helmv2.HelmRelease) bool { return r.Annotations[hold.KeyPassed] == "" })
 	assert.Equal(t, []helmv2.DependencyReference{{Name: "db"}}, s.get("app").Spec.DependsOn)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -39,7 +38,7 @@ func (s *story) installChain() {
 func (s *story) upgradeOutOfOrder() {
 	s.Helper()
 	s.apply(s.release("app", dependsOn("db"), with(values{Workload: true})))
-	s.await("its Deployment exists", func() bool { return cluster.Client.Get(s.ctx, s.key("app"), &appsv1.Deployment{}) == nil })
+	s.awaitDeployment("app")
 	s.apply(s.release("db", value("new")))
 	s.awaitRevision(2, "db")
 	s.reportHealthy("app")

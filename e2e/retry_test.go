@@ -8,7 +8,6 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/stretchr/testify/assert"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -50,7 +49,7 @@ func aHelmActionThatFailsForWantOfTheWebhookIsRepeated(t *testing.T, whileDown o
 	names := []string{"db", "umbrella"}
 	s.apply(s.release("db", wave(0), installs(s.valuesMap("hook", ""))), s.release("umbrella", installs(s.release("child"))), s.release("app", wave(1)))
 	for _, name := range names {
-		s.await(name+"'s Deployment is there", func() bool { return cluster.Client.Get(s.ctx, s.key(name), &appsv1.Deployment{}) == nil })
+		s.awaitDeployment(name)
 	}
 
 	whileDown(func() {
@@ -183,7 +182,7 @@ func TestNoRequestMeetsTheActionOfARestartedHelmController(t *testing.T) {
 	})
 	asked := s.get("db").Annotations[requestedAt]
 	s.begun("db", 3)
-	s.await("db's Deployment is there", func() bool { return cluster.Client.Get(s.ctx, s.key("db"), &appsv1.Deployment{}) == nil })
+	s.awaitDeployment("db")
 	s.reportHealthy("db")
 	s.awaitRevision(3, "db")
 	assert.Equal(t, asked, s.get("db").Annotations[requestedAt])

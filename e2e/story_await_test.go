@@ -16,6 +16,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -98,6 +99,13 @@ func (s *story) awaitGone(names ...string) {
 			return apierrors.IsNotFound(cluster.Client.Get(s.ctx, s.key(name), &helmv2.HelmRelease{}))
 		})
 	}
+}
+
+func (s *story) awaitDeployment(name string) *appsv1.Deployment {
+	s.Helper()
+	d := &appsv1.Deployment{}
+	s.await(name+" has its Deployment", func() bool { return cluster.Client.Get(s.ctx, s.key(name), d) == nil })
+	return d
 }
 
 // awaitReady waits for a source or a Kustomization.

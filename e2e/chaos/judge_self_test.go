@@ -66,7 +66,7 @@ func TestTheJudgeFindsARepeatedAction(t *testing.T) {
 func TestTheJudgeKnowsThatAControlFailsAnActionWhileTheWebhookIsDown(t *testing.T) {
 	now := time.Now()
 	judge := func(outcome string, began time.Duration) error {
-		g := &graph{cluster: &cluster{outages: []outage{{killWebhooks, now, now.Add(2 * time.Second)}}}, controlled: true}
+		g := &graph{cluster: &cluster{outages: []outage{{killWebhooks, now, now.Add(2 * time.Second)}}}}
 		failed := action{revision: 1, outcome: outcome, at: now.Add(began), deployed: never}
 		return g.judgeRepeats(&release{name: "app"}, []action{failed, {revision: 2, at: now.Add(time.Minute)}}, &tally{})
 	}
