@@ -128,7 +128,11 @@ func TestACycleOfKustomizationsIsNamedAndMendedByTheRoot(t *testing.T) {
 	s.apply(noWait(git.kustomization("root")), unwoken)
 	s.awaitApplied(revision, "root", "a", "b", "other", "unwoken")
 
+	// If a and b applied the commit before the root did, the cycle would stop neither.
+	a := git.kustomization("a")
+	s.patch(a, `{"spec": {"suspend": true}}`)
 	s.awaitApplied(git.deliver(root("b")), "root")
+	s.patch(a, `{"spec": {"suspend": false}}`)
 	s.awaitReason(meta.DependencyNotReadyReason, "a")
 	revision = git.deliver(s.plainFolders("newer", "other"))
 	s.await("the source has the commit", func() bool {
