@@ -8,6 +8,8 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -67,6 +69,32 @@ func aHelmActionThatFailsForWantOfTheWebhookIsRepeated(t *testing.T, whileDown o
 	s.awaitEvent("db", "Retried", "for want of the webhook")
 	s.awaitRevision(2, names...)
 	s.awaitRevision(1, "app", "child")
+}
+
+// A rule in fluxwave's name, whose server has gone, fails Helm's write while the dry run is answered.
+func TestAFreshAttemptThatFailsForWantOfTheWebhookIsRepeatedToo(t *testing.T) {
+	t.Parallel()
+	s := newStory(t)
+	s.apply(s.release("db"))
+	s.awaitRevision(1, "db")
+	gone := admissionv1.WebhookClientConfig{URL: new("https://" + plane.FreeAddr())}
+	rule := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: s.ns}, Webhooks: []admissionv1.ValidatingWebhook{{
+		Name: "gone.fluxwave.dev", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
+		NamespaceSelector: s.selector(), ClientConfig: gone, Rules: []admissionv1.RuleWithOperations{plane.UpdatesOf("configmaps")},
+	}}}
+	s.applyToCluster(rule)
+	s.await("the rule counts", func() bool {
+		return cluster.Client.Update(s.ctx, &corev1.ConfigMap{ObjectMeta: s.meta("db")}, client.DryRunAll) != nil
+	})
+
+	s.apply(s.release("db", value("new")))
+	s.await("the upgrade and a fresh attempt have failed", func() bool {
+		latest := s.get("db").Status.History.Latest()
+		return latest.Version >= 3 && latest.Status == "failed"
+	})
+	require.NoError(t, cluster.Client.Delete(s.ctx, rule))
+	s.awaitCurrent("db")
+	s.assertDeployed("db", "1.0.0", "new")
 }
 
 func TestAPredecessorBringsWhatWasMissing(t *testing.T) {

@@ -36,7 +36,7 @@ func patcher(client metadata.Interface) patchFunc {
 		case order.ActionLeave:
 			return hold.Send(ctx, client, w.Object.Key, precondition, hold.Leave())
 		case order.ActionRetry:
-			// There is only one attempt, and the chart's own writes may need the webhook.
+			// The chart's own writes may need the webhook, and an attempt in vain is a Helm action too.
 			if err := hold.Ping(ctx, client, w.Object.Key); err != nil {
 				return nil, err
 			}

@@ -92,7 +92,7 @@ func (r *release) repair() *planned {
 	return &planned{Write: repair}
 }
 
-// retry gives a release that has failed one fresh attempt, if a predecessor
+// retry gives a release that has failed a fresh attempt, if a predecessor
 // has deployed something since, or if the webhook was the cause.
 func (r *release) retry() *planned {
 	if r.verdict.state != StateFailed || r.NeverRetry || !r.IsManaged() || r.Pending || r.MayAct || r.Phase == model.PhaseActing {
@@ -107,8 +107,13 @@ func (r *release) retry() *planned {
 		return nil
 	case r.Exhausted && deployed.After(r.GaveUpAt) && deployed.After(model.Plausible(r.ResetAt, r.now)):
 		return r.freshAttempt(PredecessorDeployed, deployed)
-	case r.Unanswered && !r.ResetAt.After(r.Lift.At):
-		return r.freshAttempt(WebhookAnswers, r.Lift.At.Add(1))
+	case r.Unanswered:
+		// This failure is fluxwave's, so it uses up no attempt. The backoff is for a webhook that answers only the dry run.
+		attempt, last := r.freshAttempt(WebhookAnswers, r.Lift.At.Add(1)), model.Plausible(r.ResetAt, r.now)
+		if last.After(r.Lift.At) {
+			attempt.due = last.Add(min(last.Sub(r.Lift.At), model.RetriggerFor))
+		}
+		return attempt
 	case !r.Exhausted && deployed.After(r.ReadyAt) && deployed.After(model.Plausible(r.Asked, r.now)):
 		// A chart that doesn't render never stalls, nor does a release with the strategy
 		// RetryOnFailure. Flux tries those again by itself, but only after minutes.

@@ -34,7 +34,7 @@ func TestAReleaseThatTimedOutGetsOneAttemptOnceItIsHealthy(t *testing.T) {
 	}
 }
 
-func TestAReleaseThatFailedForWantOfTheWebhookGetsOneAttempt(t *testing.T) {
+func TestAReleaseThatFailedForWantOfTheWebhookGetsAnAttempt(t *testing.T) {
 	for name, tc := range map[string]struct {
 		edit    func(*model.Release)
 		retried bool
@@ -43,7 +43,8 @@ func TestAReleaseThatFailedForWantOfTheWebhookGetsOneAttempt(t *testing.T) {
 		"Flux would retry later": {retried: true, edit: func(r *model.Release) { r.Exhausted, r.Stalled = false, false }},
 		"Flux may be retrying":   {edit: func(r *model.Release) { r.MayAct = true }},
 		"another failure":        {edit: func(r *model.Release) { r.Unanswered = false }},
-		"it has had its attempt": {edit: func(r *model.Release) { r.ResetAt = at(-2 * time.Minute) }},
+		"so did its attempt":     {retried: true, edit: func(r *model.Release) { r.ResetAt = at(-2 * time.Minute) }},
+		"that has yet to begin":  {edit: func(r *model.Release) { r.ResetAt, r.Pending = at(-2*time.Minute), true }},
 		"never":                  {edit: func(r *model.Release) { r.NeverRetry = true }},
 		"frozen":                 {edit: func(r *model.Release) { r.Controls.Frozen = true }},
 	} {
@@ -52,6 +53,21 @@ func TestAReleaseThatFailedForWantOfTheWebhookGetsOneAttempt(t *testing.T) {
 		db.Unanswered, db.Lift = true, model.Lift{ID: "lift", At: at(-time.Hour)}
 		tc.edit(db)
 		assert.Equal(t, onlyIf(tc.retried, "retry db"), w.decide(24*time.Hour).writes(), name)
+	}
+}
+
+// A webhook may answer the dry run, and fail each of Helm's writes.
+func TestAttemptsThatFailForWantOfTheWebhookComeEverMoreRarely(t *testing.T) {
+	w := newWorld()
+	db := w.add("db", stalled)
+	db.Unanswered, db.Lift, db.ResetAt = true, model.Lift{ID: "lift", At: epoch}, at(time.Minute)
+	for _, minutes := range []time.Duration{2, 4, 8, 16, 26, 36} {
+		due := minutes * time.Minute
+		early := w.decide(due - time.Second)
+		assert.Empty(t, early.writes(), due)
+		assert.Equal(t, at(due), early.Next)
+		assert.Equal(t, []string{"retry db"}, w.decide(due).writes(), due)
+		db.ResetAt = at(due)
 	}
 }
 
