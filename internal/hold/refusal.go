@@ -45,12 +45,16 @@ func SpellRefusal(edit model.Edit, cause *model.Cause) string {
 
 var (
 	refusedEdit = regexp.MustCompile(RefusalWords + ` \[([^|\]]*)\|([^|\]]*)\|([^/|\]]*)/([^|\]]*)\|([^\]]*)\]`)
-	// unanswered is the API server's message where the webhook is down, or the webhook's where it needs more time.
-	unanswered = regexp.MustCompile(`failed calling webhook "[a-z.-]+\.fluxwave\.dev"|denied the request: fluxwave has yet to`)
+	failedCall  = regexp.MustCompile(`failed calling webhook "[a-z.-]+\.fluxwave\.dev"`)
 )
 
-// IsUnanswered reports whether an error of Flux's says that a write failed only for want of the webhook's answer.
-func IsUnanswered(message string) bool { return unanswered.MatchString(message) }
+// IsUnreached reports whether an error says that the API server's call to the webhook failed.
+func IsUnreached(message string) bool { return failedCall.MatchString(message) }
+
+// IsUnanswered reports whether a write failed only for want of the webhook's answer: that was down, or needed more time.
+func IsUnanswered(message string) bool {
+	return IsUnreached(message) || strings.Contains(message, "denied the request: fluxwave has yet to")
+}
 
 // ParseRefused finds the refusals in an applier's message.
 func ParseRefused(message string) (refused model.Refused) {

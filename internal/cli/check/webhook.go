@@ -43,12 +43,7 @@ func (p probe) refused() bool {
 
 // unreached is true if the API server says that its call to us failed.
 func (p probe) unreached() bool {
-	if !apierrors.IsInternalError(p.err) {
-		return false
-	}
-	_, hook, _ := strings.Cut(p.err.Error(), `failed calling webhook "`)
-	hook, _, _ = strings.Cut(hook, `"`)
-	return strings.HasSuffix(hook, "."+strings.TrimSuffix(hold.Prefix, "/"))
+	return apierrors.IsInternalError(p.err) && hold.IsUnreached(p.err.Error())
 }
 
 func (f *facts) sendProbe(ctx context.Context, c client.Client) (p probe) {
