@@ -59,18 +59,18 @@ func (c Chart) Files(dir string) (map[string][]byte, error) {
 // ChartRepository is a Helm repository over HTTP.
 type ChartRepository struct {
 	*httptest.Server
+	stalls stalls
 
 	mu           sync.Mutex
 	index        *repo.IndexFile
 	archives     map[string][]byte
-	stalls       map[string]chan struct{}
 	indexFetches int
 	down         bool
 }
 
 // NewChartRepository starts an empty repository. The caller must close it.
 func NewChartRepository() *ChartRepository {
-	r := &ChartRepository{index: repo.NewIndexFile(), archives: map[string][]byte{}, stalls: map[string]chan struct{}{}}
+	r := &ChartRepository{index: repo.NewIndexFile(), archives: map[string][]byte{}}
 	r.Server = newServer(http.HandlerFunc(r.serve))
 	return r
 }
@@ -87,11 +87,7 @@ func (r *ChartRepository) Push(c Chart) error {
 
 // Stall makes the downloads of a chart hang until resume is called.
 func (r *ChartRepository) Stall(name, version string) (resume func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	resumed := make(chan struct{})
-	r.stalls[archiveName(name, version)] = resumed
-	return sync.OnceFunc(func() { close(resumed) })
+	return r.stalls.begin(archiveName(name, version))
 }
 
 // SetDown makes the repository fail every request, or work again.
@@ -109,18 +105,16 @@ func (r *ChartRepository) IndexFetches() int {
 }
 
 func (r *ChartRepository) serve(w http.ResponseWriter, req *http.Request) {
-	body, stall, status := r.lookUp(strings.TrimPrefix(req.URL.Path, "/"))
-	if stall != nil {
-		select {
-		case <-stall:
-		case <-req.Context().Done():
-		}
+	file := strings.TrimPrefix(req.URL.Path, "/")
+	body, status := r.lookUp(file)
+	if status == http.StatusOK {
+		r.stalls.await(req, file)
 	}
 	w.WriteHeader(status)
 	_, _ = w.Write(body)
 }
 
-func (r *ChartRepository) lookUp(file string) (body []byte, stall <-chan struct{}, status int) {
+func (r *ChartRepository) lookUp(file string) (body []byte, status int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if file == "index.yaml" {
@@ -128,17 +122,17 @@ func (r *ChartRepository) lookUp(file string) (body []byte, stall <-chan struct{
 	}
 	switch archive, ok := r.archives[file]; {
 	case r.down:
-		return nil, nil, http.StatusServiceUnavailable
+		return nil, http.StatusServiceUnavailable
 	case ok:
-		return archive, r.stalls[file], http.StatusOK
+		return archive, http.StatusOK
 	case file != "index.yaml":
-		return nil, nil, http.StatusNotFound
+		return nil, http.StatusNotFound
 	}
 	index, err := yaml.Marshal(r.index)
 	if err != nil {
-		return nil, nil, http.StatusInternalServerError
+		return nil, http.StatusInternalServerError
 	}
-	return index, nil, http.StatusOK
+	return index, http.StatusOK
 }
 
 func archiveName(name, version string) string {

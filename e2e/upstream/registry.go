@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,8 +18,8 @@ import (
 // Registry is an OCI registry over plain HTTP.
 type Registry struct {
 	*httptest.Server
-	delay atomic.Int64
-	stall sync.RWMutex
+	delay  atomic.Int64
+	stalls stalls
 }
 
 // NewRegistry starts an empty registry. The caller must close it.
@@ -28,8 +27,7 @@ func NewRegistry() *Registry {
 	r, handler := &Registry{}, ociregistry.New(ociregistry.Logger(log.New(io.Discard, "", 0)))
 	r.Server = newServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if req.Method == http.MethodGet && strings.Contains(req.URL.Path, "/blobs/") {
-			r.stall.RLock()
-			defer r.stall.RUnlock()
+			r.stalls.await(req, "blobs")
 			time.Sleep(time.Duration(r.delay.Load()))
 		}
 		handler.ServeHTTP(w, req)
@@ -41,10 +39,7 @@ func NewRegistry() *Registry {
 func (r *Registry) SetDelay(delay time.Duration) { r.delay.Store(int64(delay)) }
 
 // Stall makes the downloads of charts hang until resume is called.
-func (r *Registry) Stall() (resume func()) {
-	r.stall.Lock()
-	return sync.OnceFunc(r.stall.Unlock)
-}
+func (r *Registry) Stall() (resume func()) { return r.stalls.begin("blobs") }
 
 // Source is the spec of an OCIRepository that takes a chart from here, and polls once an hour.
 func (r *Registry) Source(chart string, ref sourcev1.OCIRepositoryRef) sourcev1.OCIRepositorySpec {
