@@ -27,9 +27,8 @@ func (s *story) stallConfigMap(name string, begin func()) (resume func()) {
 
 func TestVersionsComeBySubstitution(t *testing.T) {
 	t.Parallel()
-	for name, stale := range map[string][]string{"db builds too early": {"db"}, "both build too early": {"db", "app"}} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+	building := func(stale ...string) func(*testing.T) {
+		return func(t *testing.T) {
 			s := newStory(t)
 			versions := func(version string) files {
 				return files{"settings/versions.yaml": s.yaml(&corev1.ConfigMap{ObjectMeta: s.meta("versions"), Data: map[string]string{"DB": version, "APP": version}})}
@@ -57,14 +56,14 @@ func TestVersionsComeBySubstitution(t *testing.T) {
 			s.assertOrder(2, "db", "app")
 			s.assertDeployed("db", "1.1.0", "")
 			s.assertNoWarning()
-		})
+		}
 	}
+	sideBySide(t, map[string]func(*testing.T){"db builds too early": building("db"), "both build too early": building("db", "app")})
 }
 
 func TestAPredecessorsKustomizationDoesNotBuild(t *testing.T) {
 	t.Parallel()
 	blocked := func(t *testing.T) (*story, *gitRepository) {
-		t.Parallel()
 		s := newStory(t)
 		commit := func(v string) files {
 			return s.folders(s.release("db", wave(0), value(v)), s.release("app", wave(1), value(v)))
@@ -81,17 +80,19 @@ func TestAPredecessorsKustomizationDoesNotBuild(t *testing.T) {
 		s.assertActions("app", 1)
 		return s, git
 	}
-	t.Run("mended", func(t *testing.T) {
-		s, git := blocked(t)
-		git.deliver(files{"db/broken.yaml": nil})
-		s.assertOrder(2, "db", "app")
-		s.assertNoWarning()
-	})
-	t.Run("skipped", func(t *testing.T) {
-		s, _ := blocked(t)
-		s.cli(0, "skip", "helmrelease/app")
-		s.awaitRevision(2, "app")
-		s.assertActions("db", 1)
+	sideBySide(t, map[string]func(*testing.T){
+		"mended": func(t *testing.T) {
+			s, git := blocked(t)
+			git.deliver(files{"db/broken.yaml": nil})
+			s.assertOrder(2, "db", "app")
+			s.assertNoWarning()
+		},
+		"skipped": func(t *testing.T) {
+			s, _ := blocked(t)
+			s.cli(0, "skip", "helmrelease/app")
+			s.awaitRevision(2, "app")
+			s.assertActions("db", 1)
+		},
 	})
 }
 

@@ -71,7 +71,7 @@ func TestAKustomizationWithNoHealthCheckStillOrdersItsReleases(t *testing.T) {
 func TestAFailedReleaseThatFluxLeavesOutHoldsNothingUp(t *testing.T) {
 	t.Parallel()
 	const reconcile, ssa = "kustomize.toolkit.fluxcd.io/reconcile", "kustomize.toolkit.fluxcd.io/ssa"
-	plain := value("")
+	plain, stories := value(""), map[string]func(*testing.T){}
 	for name, tc := range map[string]struct {
 		first, later option
 		byHand       bool
@@ -81,8 +81,7 @@ func TestAFailedReleaseThatFluxLeavesOutHoldsNothingUp(t *testing.T) {
 		// Flux skips the manifest, so the annotation never reaches the cluster.
 		"disabled in Git": {first: plain, later: annotated(reconcile, "disabled")},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		stories[name] = func(t *testing.T) {
 			s := newStory(t)
 			db := func(o option) files { return s.folders(s.release("db", valuesFrom("ConfigMap", "db-values"), o)) }
 			s.apply(s.valuesMap("db-values", "old"))
@@ -100,6 +99,7 @@ func TestAFailedReleaseThatFluxLeavesOutHoldsNothingUp(t *testing.T) {
 			s.awaitApplied(git.deliver(s.folders(s.release("app", value("new")))), "db", "app")
 			s.awaitRevision(2, "app")
 			s.assertNoWarning()
-		})
+		}
 	}
+	sideBySide(t, stories)
 }

@@ -62,7 +62,7 @@ func TestAcrossAnOutage(t *testing.T) {
 // No story minds the settings that are there for another.
 func TestWithOtherSettings(t *testing.T) {
 	s := newStory(t)
-	s.turnSecretsOff()
+	s.turnSecretsOff("webhook.failurePolicy=Ignore")
 	controller, address, err := cluster.StartNotificationController(context.Background())
 	require.NoError(t, err)
 	defer controller.Kill()
@@ -70,27 +70,23 @@ func TestWithOtherSettings(t *testing.T) {
 	s.reconfigure(cluster.Watcher, "--events-addr="+address, "--stuck-after=1s", "--settle-timeout=3s", "--kustomizations=false")
 
 	shareOutage(t, stage{[]*plane.Process{cluster.Webhook}, map[string]func(*testing.T, outage){
-		"an Alert delivers approvals and skips":    anAlertDeliversApprovalsAndSkips,
-		"and Warnings":                             func(t *testing.T, others outage) { anAlertDeliversWarnings(t, controller, others) },
-		"a lasting hold is reported as stuck":      beforehand(aLastingHoldIsReportedAsStuck),
-		"values that never stop changing go":       beforehand(valuesThatNeverStopChangingAreDeployed),
-		"no Kustomization is woken":                beforehand(func(t *testing.T) { assert.Empty(t, newStory(t).awaitWoken()) }),
-		"a Secret that was never held is reported": beforehand(aSecretThatWasNeverHeldIsReported),
-		"a changed Secret is not current":          beforehand(func(t *testing.T) { newStory(t).assertAChangedSecretIsNotCurrent() }),
-		"nor where the namespace is not enabled":   beforehand(func(t *testing.T) { newPlainStory(t).assertAChangedSecretIsNotCurrent() }),
+		"an Alert delivers approvals and skips":         anAlertDeliversApprovalsAndSkips,
+		"and Warnings":                                  func(t *testing.T, others outage) { anAlertDeliversWarnings(t, controller, others) },
+		"the policy holds while the webhook is ignored": thePolicyHoldsWhileTheWebhookIsDownAndIgnored,
+		"a lasting hold is reported as stuck":           beforehand(aLastingHoldIsReportedAsStuck),
+		"values that never stop changing go":            beforehand(valuesThatNeverStopChangingAreDeployed),
+		"no Kustomization is woken":                     beforehand(func(t *testing.T) { assert.Empty(t, newStory(t).awaitWoken()) }),
+		"a Secret that was never held is reported":      beforehand(aSecretThatWasNeverHeldIsReported),
+		"a changed Secret is not current":               beforehand(func(t *testing.T) { newStory(t).assertAChangedSecretIsNotCurrent() }),
+		"nor where the namespace is not enabled":        beforehand(func(t *testing.T) { newPlainStory(t).assertAChangedSecretIsNotCurrent() }),
 	}})
 }
 
 // These stories can't run beside the others, but don't mind each other.
 func TestOnAQuietCluster(t *testing.T) {
-	for name, tell := range map[string]func(*testing.T){
+	sideBySide(t, map[string]func(*testing.T){
 		"a soak and an optional release survive a restart": soakAndOptionalSurviveARestart,
 		"what fluxwave learns of Secrets":                  whatFluxwaveLearnsOfSecrets,
 		"what a user may not read is not called missing":   theCLIDoesNotCallAKustomizationMissingThatItMayNotRead,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			tell(t)
-		})
-	}
+	})
 }

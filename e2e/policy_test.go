@@ -79,16 +79,14 @@ func everyWayRoundAControlTakesTheVerb(t *testing.T, restart outage) {
 	s.awaitRevision(2, "app")
 }
 
-func TestThePolicyHoldsWhileTheWebhookIsDownAndIgnored(t *testing.T) {
-	needsLocalPlane(t)
+// thePolicyHoldsWhileTheWebhookIsDownAndIgnored needs `webhook.failurePolicy=Ignore`.
+func thePolicyHoldsWhileTheWebhookIsDownAndIgnored(t *testing.T, whileDown outage) {
 	s := newStory(t)
 	tenant := s.account("tenant")
 	s.apply(s.release("app"))
 	s.awaitRevision(1, "app")
 	s.control(hold.KeyFreeze, "true")
-	require.NoError(t, cluster.ApplyChart(s.ctx, "webhook.failurePolicy=Ignore"))
-	defer func() { require.NoError(t, cluster.ApplyChart(s.ctx)) }()
-	s.restart(cluster.Webhook, func() {
+	whileDown(func() {
 		s.await("the policy refuses a change", func() bool {
 			out, err := s.tool("", "kubectl", "patch", "helmrelease", "app", tenant, "--type=merge", "-p", `{"spec": {"values": {"value": "new"}}}`)
 			require.Error(t, err, out)

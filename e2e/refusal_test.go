@@ -19,12 +19,10 @@ import (
 // withAndWithoutWait tells a story for a Kustomization that checks the health of all that it applies, and for one that doesn't.
 func withAndWithoutWait(t *testing.T, tell func(e *estate, wait bool)) {
 	t.Parallel()
-	for name, wait := range map[string]bool{"wait": true, "no wait": false} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			tell(newEstate(t), wait)
-		})
-	}
+	sideBySide(t, map[string]func(*testing.T){
+		"wait":    func(t *testing.T) { tell(newEstate(t), true) },
+		"no wait": func(t *testing.T) { tell(newEstate(t), false) },
+	})
 }
 
 func (e *estate) apps(wait bool) *kustomizev1.Kustomization {

@@ -38,11 +38,11 @@ func (s *story) showsSecrets() bool {
 	return s.secretsSeen() > before
 }
 
-// turnSecretsOff sets `webhook.secrets=false` until the story ends, which must run alone.
-func (s *story) turnSecretsOff() {
+// turnSecretsOff sets `webhook.secrets=false`, and any more values, until the story ends, which must run alone.
+func (s *story) turnSecretsOff(more ...string) {
 	s.Helper()
 	needsLocalPlane(s.T)
-	require.NoError(s, cluster.ApplyChart(s.ctx, "webhook.secrets=false"))
+	require.NoError(s, cluster.ApplyChart(s.ctx, append(more, "webhook.secrets=false")...))
 	s.Cleanup(func() {
 		s.ctx = context.Background() // The story's own has ended.
 		require.NoError(s, cluster.ApplyChart(s.ctx))

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -64,6 +65,16 @@ func newPlainStory(t *testing.T) *story { return startStory(t, false) }
 func withAndWithout(t *testing.T, tell func(*story)) {
 	t.Parallel()
 	inTurn(t, tell)
+}
+
+// sideBySide tells stories at once. With t.Parallel each would queue behind every
+// other test, and the suite would end on these few with its cores idle.
+func sideBySide(t *testing.T, stories map[string]func(*testing.T)) {
+	var told sync.WaitGroup
+	for name, tell := range stories {
+		told.Go(func() { t.Run(name, tell) })
+	}
+	told.Wait()
 }
 
 // inTurn is withAndWithout for a story that decides for itself whether it runs beside others.
