@@ -42,13 +42,13 @@ unit: ## Run the product's tests that need no cluster, without -race
 	$(GO_TEST) $(call all-but,e2e/.* hack/.*)
 
 unit-plain:
-	nice $(GO_TEST) $(call all-but,$(CONCURRENT))
+	nice $(GO_TEST) -p 1 $(call all-but,$(CONCURRENT))
 
 unit-race: ## Run the tests of the concurrent packages with -race
-	nice $(GO_TEST) -race $(addprefix ./,$(CONCURRENT))
+	nice $(GO_TEST) -p 1 -race $(addprefix ./,$(CONCURRENT))
 
-# One control plane runs at a time. The chaos run comes first, since it best bears the load of the unit tests.
-E2E_PACKAGES ?= ./e2e/chaos $(sort $(dir $(shell grep -rl '^//go:build e2e' ./e2e)))
+# One control plane runs at a time. The two that wait most come first, and leave the unit tests their CPU.
+E2E_PACKAGES ?= ./e2e/install ./e2e/chaos $(sort $(dir $(shell grep -rl '^//go:build e2e' ./e2e)))
 
 e2e: tools ## Run the scenarios on a local control plane (RUN=regexp picks some)
 	$(GO_TEST) -tags e2e,$(TAGS) -count=1 -timeout 25m -p 1 -parallel 15 -run '$(RUN)' $(E2E_FLAGS) $(E2E_PACKAGES)
