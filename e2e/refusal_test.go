@@ -12,8 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fluxwave/fluxwave/internal/hold"
+	"github.com/fluxwave/fluxwave/internal/order/model"
 )
 
 // withAndWithoutWait tells a story for a Kustomization that checks the health of all that it applies, and for one that doesn't.
@@ -247,4 +249,48 @@ func nothingGetsPastAControlWhileTheWebhookIsDown(t *testing.T, down outage) {
 	e.request(e.helmChart("db"))
 	e.awaitControl("db", "freeze")
 	e.assertActions("db", 1)
+}
+
+func TestOnlyWhatDeletesDataNeedsADestructiveApproval(t *testing.T) {
+	withAndWithoutWait(t, func(e *estate, wait bool) {
+		volume := &corev1.PersistentVolumeClaim{ObjectMeta: e.meta("data"), Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+		}}
+		e.control(hold.KeyApproval, "destructive")
+		e.commitFirst(files{"apps/db.yaml": e.yaml(e.release("db")), "apps/config.yaml": e.yaml(e.plain("config", "one")), "volumes/data.yaml": e.yaml(volume)})
+		volumes := noWait(e.git.kustomization("volumes"))
+		volumes.Spec.Force = true
+		e.install(e.apps(wait), volumes)
+		e.awaitCurrent("db")
+		e.home.awaitApplied(e.git.deliver(files{"apps/db.yaml": e.yaml(e.release("db", value("two"))), "apps/config.yaml": nil}), "apps")
+		e.awaitRevision(2, "db")
+		assert.False(e, e.has(&corev1.ConfigMap{}, "config"))
+
+		// A prune and a forced re-creation, and then their revert.
+		recreated := volume.DeepCopy()
+		recreated.Spec.AccessModes[0] = corev1.ReadWriteMany
+		revision := e.git.deliver(files{"apps/db.yaml": nil, "apps/.keep": {}, "volumes/data.yaml": e.yaml(recreated)})
+		e.awaitRefused("apps", revision)
+		assert.Contains(e, e.awaitRefused("volumes", revision), "delete|PersistentVolumeClaim")
+		e.home.awaitApplied(e.git.deliver(files{"apps/db.yaml": e.yaml(e.release("db", value("two"))), "volumes/data.yaml": e.yaml(volume)}), "apps", "volumes")
+		assert.True(e, e.has(&corev1.PersistentVolumeClaim{}, "data"))
+		e.assertActions("db", 2)
+
+		renamed := e.release("db", value("two"), func(r *helmv2.HelmRelease) { r.Spec.ReleaseName = "database" })
+		revision = e.git.deliver(files{"apps/db.yaml": e.yaml(renamed)})
+		e.awaitEvent("db", "ApprovalNeeded", "Helm will uninstall it first: release name db -> database")
+		e.assertActions("db", 2)
+		e.cli(0, "approve", "--revision", model.Commit(revision))
+		e.awaitCurrent("db")
+		e.assertActions("db", 0)
+		e.assertActions("database", 1)
+
+		// A Kustomization that is deleted by hand has no commit.
+		require.NoError(e, cluster.Client.Delete(e.ctx, volumes))
+		e.home.awaitEvent("volumes", "ApprovalNeeded", "flux suspend kustomization volumes")
+		assert.True(e, e.has(&corev1.PersistentVolumeClaim{}, "data"))
+		assert.Contains(e, e.cli(0, "approve", "ks/volumes").stdout.String(), "data")
+		e.await("the volume is deleted", func() bool { return !e.has(&corev1.PersistentVolumeClaim{}, "data") })
+	})
 }
