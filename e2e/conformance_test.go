@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -40,16 +39,13 @@ func TestConformance(t *testing.T) {
 	shared.apply(probe)
 	shared.awaitReady(probe)
 
-	var told sync.WaitGroup
-	defer told.Wait()
+	stories := map[string]func(*testing.T){}
 	story := func(name string, tell func(*testing.T, habit)) {
-		told.Go(func() {
-			t.Run(name, func(t *testing.T) {
-				s := *shared
-				s.T = t
-				tell(t, habit{&s})
-			})
-		})
+		stories[name] = func(t *testing.T) {
+			s := *shared
+			s.T = t
+			tell(t, habit{&s})
+		}
 	}
 
 	story("a rollback is not Ready", func(t *testing.T, h habit) {
@@ -168,6 +164,8 @@ func TestConformance(t *testing.T) {
 		assert.Equal(t, sum, hr.Status.History.Latest().OCIDigest)
 		assert.Equal(t, "1.0.0+"+strings.TrimPrefix(sum, "sha256:")[:12], hr.Status.LastAttemptedRevision)
 	})
+
+	sideBySide(t, stories)
 }
 
 // habit is a story that speaks in helm-controller's own terms: specs as YAML, and conditions as words.
