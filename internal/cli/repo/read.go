@@ -186,8 +186,7 @@ func (r *reader) folder(path string, named bool) {
 var apiVersionKey = regexp.MustCompile(`(?i)api[_-]?version["']?\s*:`)
 
 func resemblesManifest(text string) bool {
-	return apiVersionKey.MatchString(text) ||
-		apiVersionKey.MatchString(strings.ReplaceAll(text, "\x00", "")) // One in another encoding is a broken one.
+	return apiVersionKey.MatchString(strings.ReplaceAll(text, "\x00", "")) // One in another encoding is a broken one.
 }
 
 // hasAPIVersion is false for a document that only mentions one, further down.
