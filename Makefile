@@ -38,7 +38,7 @@ GO_TEST := go test -vet=off
 CONCURRENT := webhook watcher internal/cluster
 all-but = $$(go list ./... | grep -vx $(patsubst %,-e '$(shell go list -m)/%',$1))
 
-unit: ## Run the product's tests that need no cluster, without -race and with a fifth of each property's cases
+unit: ## Run the product's tests that need no cluster, without -race, the exhaustive tests and most of each property's cases
 	$(GO_TEST) -short $(call all-but,e2e/.* hack/.*)
 
 unit-plain:

@@ -77,6 +77,9 @@ func (c clockChange) shows(at time.Time, matches func(time.Time) bool) bool {
 }
 
 func TestOpeningsAroundEveryChangeOfEveryZone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it goes through every zone")
+	}
 	schedules := map[string]func(time.Time) bool{
 		"*/20 * * * *":     func(c time.Time) bool { return c.Minute()%20 == 0 },
 		"10,50 2,3 * * *":  func(c time.Time) bool { return (c.Minute() == 10 || c.Minute() == 50) && c.Hour()/2 == 1 },

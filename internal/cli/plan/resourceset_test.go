@@ -70,6 +70,9 @@ func TestAResourceSetIsExpanded(t *testing.T) {
 }
 
 func TestATemplateThatFailsOrNeverEndsIsAProblem(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs each template up to a limit")
+	}
 	for text, says := range map[string]string{
 		`<< inputs.typo >>`:                  `no entry for key "typo"`,
 		`<< if >>`:                           "missing value for if",

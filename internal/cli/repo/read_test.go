@@ -233,6 +233,9 @@ func (endless) Read(p []byte) (int, error) {
 }
 
 func TestLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many megabytes")
+	}
 	_, err := repo.Read([]string{repo.Stdin}, endless{})
 	require.EqualError(t, err, "<stdin>: larger than the limit of 32 MiB; split it into several files")
 
