@@ -24,7 +24,9 @@ import (
 
 // TestConformance pins the habits of Flux's helm-controller, which the stand-in must share.
 // It must pass with and without HELM_CONTROLLER.
-func TestConformance(t *testing.T) {
+func TestConformance(t *testing.T) { withoutFluxwave(t, helmControllerKeepsItsHabits) }
+
+func helmControllerKeepsItsHabits(t *testing.T) {
 	const (
 		poll = 6 * time.Second
 
@@ -32,7 +34,6 @@ func TestConformance(t *testing.T) {
 		upgraded  = "Ready=True/UpgradeSucceeded Released=True/UpgradeSucceeded"
 		waiting   = "Reconciling=True/Progressing Ready=False/DependencyNotReady"
 	)
-	t.Parallel()
 	shared := newPlainStory(t)
 	shared.useHelmShard("--requeue-dependency=" + poll.String())
 	probe := shared.newRegistry().source("probe", sourcev1.OCIRepositoryRef{Tag: "1.0.0"})

@@ -89,8 +89,7 @@ func TestOneCommitToAKustomizationPerApp(t *testing.T) {
 }
 
 func TestAPredecessorsKustomizationHasADependency(t *testing.T) {
-	keepsWorkers(t)
-	inTurn(t, func(s *story) {
+	tellTwice(t, keepsWorkers, func(s *story) {
 		commit := func(v string) files {
 			return s.folders(s.release("infra", value(v)), s.release("db", wave(0), value(v)), s.release("app", wave(1), value(v)))
 		}

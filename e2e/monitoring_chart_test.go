@@ -145,8 +145,9 @@ func TestMonitoringObjectsFitTheirTypesAndThePods(t *testing.T) {
 	}
 }
 
-func TestMonitoringRulesPassPromtool(t *testing.T) {
-	t.Parallel()
+func TestMonitoringRulesPassPromtool(t *testing.T) { withoutFluxwave(t, rulesPassPromtool) }
+
+func rulesPassPromtool(t *testing.T) {
 	for _, args := range [][]string{
 		{"check", "rules", "--lint-fatal", "../chart/files/rules.yaml", "not-ready.yaml"},
 		{"test", "rules", "rules_test.yaml", "not-ready_test.yaml"},

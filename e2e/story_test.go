@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -59,29 +58,6 @@ func newStory(t *testing.T, annotations ...string) *story {
 
 // newPlainStory starts a story that is left to Flux alone.
 func newPlainStory(t *testing.T) *story { return startStory(t, false) }
-
-// withAndWithout tells a story twice. Without fluxwave, assertOrder expects the
-// wrong order, which proves that the story can fail.
-func withAndWithout(t *testing.T, tell func(*story)) {
-	t.Parallel()
-	inTurn(t, tell)
-}
-
-// sideBySide tells stories at once. With t.Parallel each would queue behind every
-// other test, and the suite would end on these few with its cores idle.
-func sideBySide(t *testing.T, stories map[string]func(*testing.T)) {
-	var told sync.WaitGroup
-	for name, tell := range stories {
-		told.Go(func() { t.Run(name, tell) })
-	}
-	told.Wait()
-}
-
-// inTurn is withAndWithout for a story that decides for itself whether it runs beside others.
-func inTurn(t *testing.T, tell func(*story)) {
-	t.Run("fluxwave", func(t *testing.T) { tell(newStory(t)) })
-	t.Run("Flux alone", func(t *testing.T) { tell(newPlainStory(t)) })
-}
 
 func startStory(t *testing.T, enabled bool, annotations ...string) *story {
 	words := regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "")
