@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -57,9 +58,7 @@ func (s *story) cliStartIn(dir string, args ...string) *cliRun {
 	s.Helper()
 	path, err := cliBinary()
 	require.NoError(s, err)
-	ctx, cancel := context.WithTimeout(s.ctx, longest)
-	s.Cleanup(cancel)
-	run := &cliRun{s: s, cmd: cluster.Command(ctx, path, append(args, "--namespace", s.ns)...)}
+	run := &cliRun{s: s, cmd: cluster.Command(s.ctx, path, append(args, "--namespace", s.ns)...)}
 	run.cmd.Dir, run.cmd.Stdout, run.cmd.Stderr = dir, &run.stdout, &run.stderr
 	require.NoError(s, run.cmd.Start())
 	return run
@@ -71,8 +70,10 @@ func (s *story) cli(code int, args ...string) *cliRun {
 	return s.cliStart(args...).exits(code)
 }
 
+// exits bounds only its own wait: the command may have run beside many others of the story's.
 func (r *cliRun) exits(code int) *cliRun {
 	r.s.Helper()
+	defer time.AfterFunc(longest, func() { _ = r.cmd.Process.Kill() }).Stop()
 	_ = r.cmd.Wait()
 	r.s.Logf("fluxwave %s\n%s%s", strings.Join(r.cmd.Args[1:], " "), &r.stdout, &r.stderr)
 	require.Equal(r.s, code, r.cmd.ProcessState.ExitCode())
