@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
-	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -70,11 +69,9 @@ func (s *story) cli(code int, args ...string) *cliRun {
 	return s.cliStart(args...).exits(code)
 }
 
-// exits bounds only its own wait: the command may have run beside many others of the story's.
 func (r *cliRun) exits(code int) *cliRun {
 	r.s.Helper()
-	defer time.AfterFunc(longest, func() { _ = r.cmd.Process.Kill() }).Stop()
-	_ = r.cmd.Wait()
+	_ = awaitExit(r.cmd)
 	r.s.Logf("fluxwave %s\n%s%s", strings.Join(r.cmd.Args[1:], " "), &r.stdout, &r.stderr)
 	require.Equal(r.s, code, r.cmd.ProcessState.ExitCode())
 	return r

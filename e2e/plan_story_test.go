@@ -46,9 +46,7 @@ func (s *story) planStart(stdin string, args ...string) *planRun {
 	s.Helper()
 	path, err := planBinary()
 	require.NoError(s, err)
-	ctx, cancel := context.WithTimeout(s.ctx, longest)
-	s.Cleanup(cancel)
-	run := &planRun{Cmd: cluster.Command(ctx, path, args...)}
+	run := &planRun{Cmd: cluster.Command(s.ctx, path, args...)}
 	run.Stdin, run.Stdout, run.Stderr = strings.NewReader(stdin), &run.stdout, &run.stderr
 	require.NoError(s, run.Start())
 	return run
@@ -57,7 +55,7 @@ func (s *story) planStart(stdin string, args ...string) *planRun {
 // planEnd waits for a run to end with this exit code.
 func (s *story) planEnd(run *planRun, code int) (stdout, stderr string) {
 	s.Helper()
-	err := run.Wait()
+	err := awaitExit(run.Cmd)
 	require.Equal(s, code, run.ProcessState.ExitCode(), "%v: %v\n%s%s", run.Args, err, &run.stdout, &run.stderr)
 	return run.stdout.String(), run.stderr.String()
 }

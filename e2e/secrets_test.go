@@ -164,7 +164,7 @@ func aSecretThatWasNeverHeldIsReported(t *testing.T) {
 	fed := s.ns + "/app, " + s.ns + "/db"
 	assert.Contains(t, s.cli(0, "plan").stderr.String(), fed+". "+model.SecretsCure)
 	check := s.cliStart("check")
-	_ = check.cmd.Wait() // The local control plane has no Deployments, which fails other checks.
+	_ = awaitExit(check.cmd) // The local control plane has no Deployments, which fails other checks.
 	assert.Contains(t, check.stdout.String(), "reaches these in no order: "+fed+"\n")
 
 	s.apply(s.valuesSecret("values", "hunter2"))

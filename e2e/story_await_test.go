@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,12 @@ func (s *story) await(what string, condition func() bool) {
 	looks := wait.Backoff{Duration: tick, Factor: 1.1, Cap: 5 * tick, Steps: math.MaxInt}
 	err := looks.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) { return condition(), nil })
 	require.NoError(s, err, "waiting until %s", what)
+}
+
+// awaitExit bounds the wait and not the command, which may have run beside many steps of a story.
+func awaitExit(cmd *exec.Cmd) error {
+	defer time.AfterFunc(longest, func() { _ = cmd.Process.Kill() }).Stop()
+	return cmd.Wait()
 }
 
 func (s *story) awaitRelease(name, what string, condition func(*helmv2.HelmRelease) bool) {
