@@ -123,7 +123,7 @@ func TestWhyGivesTheCureOfATeardownThatCantEnd(t *testing.T) {
 	revision := git.deliver(files{"infra/db.yaml": nil, "apps/app.yaml": nil})
 	s.await("why gives the cure", func() bool {
 		why := s.planStart("", "why", "ks/apps", "-n", s.ns)
-		_ = why.Wait() // Its words are what counts.
+		_ = awaitExit(why.Cmd) // Its words are what counts.
 		return strings.Contains(strings.Join(strings.Fields(why.stdout.String()), " "), "delete that by hand")
 	})
 	s.delete("app")
