@@ -3,48 +3,25 @@
 package e2e
 
 import (
-	"context"
 	"os/exec"
 	"strings"
-	"sync"
 
 	"github.com/stretchr/testify/require"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-
-	"github.com/fluxwave/fluxwave/e2e/plane"
 )
 
 // These serve the stories of plan, check and teardown.
 
-var planBinary = sync.OnceValues(func() (string, error) { return plane.Fluxwave(context.Background()) })
-
 // planRun is one run of the program. Its output can be read while it runs.
 type planRun struct {
 	*exec.Cmd
-	stdout, stderr planBuffer
-}
-
-type planBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *planBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *planBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
+	stdout, stderr cliOutput
 }
 
 func (s *story) planStart(stdin string, args ...string) *planRun {
 	s.Helper()
-	path, err := planBinary()
+	path, err := cliBinary()
 	require.NoError(s, err)
 	run := &planRun{Cmd: cluster.Command(s.ctx, path, args...)}
 	run.Stdin, run.Stdout, run.Stderr = strings.NewReader(stdin), &run.stdout, &run.stderr
