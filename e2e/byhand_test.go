@@ -93,12 +93,12 @@ func TestAKeySetByHandOnANamespaceOutlastsCommits(t *testing.T) {
 	assert.NotContains(t, n.stored().Labels, "team", "Flux still removes the keys of others")
 
 	n.kubectl("label", hold.KeyEnabled+"=true", "--overwrite")
-	n.s.planRun(0, "freeze", "-n", n.name)
+	n.s.cliCommand("freeze", "-n", n.name).run(0)
 	version := n.stored().ResourceVersion
 	require.Equal(t, keys{hold.KeyEnabled: "true", hold.KeyTeardown: "ordered", hold.KeyFreeze: "true"}, n.commit(nil))
 	assert.Equal(t, version, n.stored().ResourceVersion, "an apply of the same manifest changes nothing")
 
-	n.s.planRun(0, "thaw", "-n", n.name)
+	n.s.cliCommand("thaw", "-n", n.name).run(0)
 	n.kubectl("label", hold.KeyEnabled+"-")
 	n.kubectl("annotate", hold.KeyTeardown+"-")
 	assert.Empty(t, n.commit(nil))

@@ -56,7 +56,7 @@ func (s *story) bindFluxwavesRoles() {
 // checkHere runs the check on the story's namespace, and returns the results by "name status".
 func (s *story) checkHere(code int, args ...string) map[string]string {
 	s.Helper()
-	out, _ := s.planRun(code, slices.Concat([]string{"check", "-o", "json", "-n", s.ns, "--flux-namespace", s.ns, "--fluxwave-namespace", s.ns}, args)...)
+	out, _ := s.cliCommand(slices.Concat([]string{"check", "-o", "json", "-n", s.ns, "--flux-namespace", s.ns, "--fluxwave-namespace", s.ns}, args)...).run(code)
 	var report check.Report
 	require.NoError(s, json.Unmarshal([]byte(out), &report))
 	results := map[string]string{}
@@ -95,7 +95,7 @@ func TestCheckFindsFaultsAndTheirCuresMendThem(t *testing.T) {
 		s.checkLease(time.Now()))
 	s.bindFluxwavesRoles()
 	s.mustRun("", "kubectl", "annotate", "namespace", s.ns, hold.KeyWave+"-")
-	out, _ := s.planRun(0, "check", "-n", s.ns, "--flux-namespace", s.ns, "--fluxwave-namespace", s.ns)
+	out, _ := s.cliCommand("check", "-n", s.ns, "--flux-namespace", s.ns, "--fluxwave-namespace", s.ns).run(0)
 	lines := strings.Split(strings.TrimSpace(out), "\n")
 	assert.GreaterOrEqual(t, len(lines), 9)
 	for _, line := range lines {
@@ -146,12 +146,12 @@ func TestCheckReachesTheWebhookBeforeAnyNamespaceIsEnabled(t *testing.T) {
 func TestCheckSaysWhatATenantMayNotRead(t *testing.T) {
 	t.Parallel()
 	s := newStory(t)
-	results := s.checkHere(0, s.planTenant("list"))
+	results := s.checkHere(0, s.asTenant("list"))
 	assert.Contains(t, results, "kubernetes ok")
 	for _, name := range []string{"flux", "webhook", "certificate", "leader", "rights", "namespaces", "workers", "cross-namespace-refs"} {
 		assert.Contains(t, results[name+" unknown"], "couldn't check: you may not", results)
 	}
-	assert.Contains(t, s.checkHere(0, s.planTenant("list", "create")), "webhook ok")
+	assert.Contains(t, s.checkHere(0, s.asTenant("list", "create")), "webhook ok")
 }
 
 func checkFindsTheWebhookDown(t *testing.T, whileDown outage) {

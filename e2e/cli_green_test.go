@@ -42,8 +42,8 @@ func TestWaitTakesALaterCommitThatContainsItsOwn(t *testing.T) {
 	require.NoError(t, err, string(out))
 	s.awaitApplied(git.deliver(s.plainFolders("a bot's", "config")), "config")
 
-	s.cliStartIn(checkout, "wait", "--revision", ours).exits(0)
-	s.cliStartIn(t.TempDir(), "wait", "--revision", ours).awaitOutput("Can't tell whether GitRepository " + s.ns + "/git has gone past")
+	s.cliCommand("wait", "-n", s.ns, "--revision", ours).in(checkout).start().exits(0)
+	s.cliCommand("wait", "-n", s.ns, "--revision", ours).in(t.TempDir()).start().awaitOutput("Can't tell whether GitRepository " + s.ns + "/git has gone past")
 }
 
 func TestAFailureShowsWhileItsRevertIsHeld(t *testing.T) {

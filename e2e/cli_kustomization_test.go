@@ -51,7 +51,7 @@ func TestCLIFollowsARepositoryFromAFailureToItsFix(t *testing.T) {
 	for i, name := range []string{"db", "schema", "app"} {
 		assert.Equal(t, []string{name, revision}, []string{document.Kustomizations[i].Name, document.Kustomizations[i].Applied})
 	}
-	plan, _ := s.planRun(0, "plan", "-n", s.ns)
+	plan, _ := s.cliCommand("plan", "-n", s.ns).run(0)
 	assert.Contains(t, plan, "inherited: after db")
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/stretchr/testify/require"
@@ -46,21 +47,43 @@ func (o *cliOutput) String() string {
 	return o.buffer.String()
 }
 
-// cliStart runs fluxwave in the story's namespace.
-func (s *story) cliStart(args ...string) *cliRun {
-	s.Helper()
-	return s.cliStartIn("", args...)
-}
-
-// cliStartIn is cliStart from another folder.
-func (s *story) cliStartIn(dir string, args ...string) *cliRun {
+// cliCommand prepares a run with these arguments and no others.
+func (s *story) cliCommand(args ...string) *cliRun {
 	s.Helper()
 	path, err := cliBinary()
 	require.NoError(s, err)
-	run := &cliRun{s: s, cmd: cluster.Command(s.ctx, path, append(args, "--namespace", s.ns)...)}
-	run.cmd.Dir, run.cmd.Stdout, run.cmd.Stderr = dir, &run.stdout, &run.stderr
-	require.NoError(s, run.cmd.Start())
+	run := &cliRun{s: s, cmd: cluster.Command(s.ctx, path, args...)}
+	run.cmd.Stdout, run.cmd.Stderr = &run.stdout, &run.stderr
 	return run
+}
+
+func (r *cliRun) in(dir string) *cliRun {
+	r.cmd.Dir = dir
+	return r
+}
+
+func (r *cliRun) reading(stdin string) *cliRun {
+	r.cmd.Stdin = strings.NewReader(stdin)
+	return r
+}
+
+func (r *cliRun) start() *cliRun {
+	r.s.Helper()
+	require.NoError(r.s, r.cmd.Start())
+	return r
+}
+
+// run is start and exits, and returns what was printed.
+func (r *cliRun) run(code int) (stdout, stderr string) {
+	r.s.Helper()
+	r.start().exits(code)
+	return r.stdout.String(), r.stderr.String()
+}
+
+// cliStart runs fluxwave in the story's namespace.
+func (s *story) cliStart(args ...string) *cliRun {
+	s.Helper()
+	return s.cliCommand(append(args, "--namespace", s.ns)...).start()
 }
 
 // cli runs fluxwave to its end, which must be this exit code.
@@ -108,4 +131,25 @@ func (s *story) allowReading() {
 		_, err := s.tool("", "kubectl", "get", "helmreleases", "--as", s.ns)
 		return err == nil
 	})
+}
+
+// asTenant returns the flag for a user who may do this to the story's releases, and nothing else.
+func (s *story) asTenant(verbs ...string) string {
+	s.Helper()
+	const group = "helm.toolkit.fluxcd.io"
+	user := s.ns + "-tenant"
+	s.apply(
+		&rbacv1.Role{ObjectMeta: s.meta(user), Rules: []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{"helmreleases"}, Verbs: verbs}}},
+		&rbacv1.RoleBinding{
+			ObjectMeta: s.meta(user), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: user},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
+		})
+	s.await("the tenant has the rights", func() bool {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:               user,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: s.ns, Group: group, Resource: "helmreleases", Verb: verbs[len(verbs)-1]},
+		}}
+		return cluster.Client.Create(s.ctx, review) == nil && review.Status.Allowed
+	})
+	return "--as=" + user
 }

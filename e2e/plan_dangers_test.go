@@ -59,7 +59,7 @@ func TestPlanCallsADangerJustWhatFluxDeletes(t *testing.T) {
 	lost, safe := []string{"pruned", "with-owner", "moved", "name", "storage", "target", "chart"}, []string{"protected", "orphan", "unpruned", "default-name"}
 
 	var verdict plan.Plan
-	out, _ := s.planRun(1, "plan", "--repo", s.checkout(branch), "--path", "cluster", "--base", s.checkout(base), "--fail-on=danger", "-o", "json")
+	out, _ := s.cliCommand("plan", "--repo", s.checkout(branch), "--path", "cluster", "--base", s.checkout(base), "--fail-on=danger", "-o", "json").run(1)
 	require.NoError(t, json.Unmarshal([]byte(out), &verdict))
 	var dangers []string
 	for _, d := range verdict.Dangers {

@@ -23,18 +23,18 @@ func TestPlanIsTheSameFromTheClusterAndFromFiles(t *testing.T) {
   2     1     app
   3     -     job      depends on app
 `
-	live, _ := s.planRun(0, "plan", "-n", s.ns)
+	live, _ := s.cliCommand("plan", "-n", s.ns).run(0)
 	assert.Equal(t, want, live)
 
-	offline, notes := s.planEnd(s.planStart(string(s.yaml(app, db, job)), "plan", "-f", "-", "--kubeconfig=absent"), 0)
+	offline, notes := s.cliCommand("plan", "-f", "-", "--kubeconfig=absent").reading(string(s.yaml(app, db, job))).run(0)
 	assert.Equal(t, want, offline)
 	assert.Contains(t, notes, "taken as enabled")
 
 	stored := s.mustRun("", "kubectl", "get", "helmreleases", "-o", "yaml")
-	exported, _ := s.planEnd(s.planStart(stored, "plan", "-f", "-"), 0)
+	exported, _ := s.cliCommand("plan", "-f", "-").reading(stored).run(0)
 	assert.Equal(t, want, exported, "the gate and the edges are not the author's")
 
-	tenants, notes := s.planRun(0, "plan", "-A", "-n", s.ns, s.planTenant("list", "watch"))
+	tenants, notes := s.cliCommand("plan", "-A", "-n", s.ns, s.asTenant("list", "watch")).run(0)
 	assert.Equal(t, want, tenants)
 	assert.Contains(t, notes, "You may read only namespace "+s.ns)
 }
@@ -45,14 +45,14 @@ func TestPlanFailsForAProblem(t *testing.T) {
 	app := s.release("app", dependsOn("db"))
 	s.apply(app)
 
-	out, _ := s.planRun(1, "plan", "-n", s.ns, "-o", "json")
+	out, _ := s.cliCommand("plan", "-n", s.ns, "-o", "json").run(1)
 	var live plan.Plan
 	require.NoError(t, json.Unmarshal([]byte(out), &live))
 	require.Len(t, live.Problems, 1)
 	assert.EqualValues(t, "MissingDependency", live.Problems[0].Reason)
 
-	graph, problems := s.planEnd(s.planStart(string(s.yaml(app)), "plan", "-f", "-", "-o", "mermaid"), 1)
+	graph, problems := s.cliCommand("plan", "-f", "-", "-o", "mermaid").reading(string(s.yaml(app))).run(1)
 	assert.Regexp(t, `^flowchart LR\n`, graph)
 	assert.Regexp(t, `<stdin>:\d+: problem: \S+/app depends on \S+/db`, problems)
-	s.planEnd(s.planStart(string(s.yaml(app)), "plan", "-f", "-", "--allow-missing-dependencies"), 0)
+	s.cliCommand("plan", "-f", "-", "--allow-missing-dependencies").reading(string(s.yaml(app))).run(0)
 }

@@ -36,21 +36,21 @@ func TestTeardownCommandTakesASharedGroupDown(t *testing.T) {
 	s.apply(s.release("app", wave(1)), s.release("job", dependsOn("app")), s.release("apart", annotated(hold.KeyGroup, "apart"), dependsOn(db)))
 	s.awaitCurrent(db, "app", "job", "apart")
 
-	order, warnings := s.planRun(0, "teardown", group, "--dry-run")
+	order, warnings := s.cliCommand("teardown", group, "--dry-run").run(0)
 	assert.Regexp(t, `^Group @`+group+` .*\n.*\n +1 +- +\S+/job\n +2 +1 +\S+/app\n +3 +0 +\S+/db\n$`, order)
 	assert.Contains(t, warnings, s.ns+"/apart, in group "+s.ns+"/apart, depends on "+db)
-	_, refusal := s.planEnd(s.planStart("yes\n", "teardown", "@"+group), 1)
+	_, refusal := s.cliCommand("teardown", "@"+group).reading("yes\n").run(1)
 	assert.Contains(t, refusal, "pass --yes")
-	_, refusal = s.planRun(1, "teardown", s.ns, "--yes")
+	_, refusal = s.cliCommand("teardown", s.ns, "--yes").run(1)
 	assert.Contains(t, refusal, "a part of @"+group)
 	assert.Nil(t, s.get("job").DeletionTimestamp)
 
-	progress, _ := s.planRun(0, "teardown", "@"+group, "--yes")
+	progress, _ := s.cliCommand("teardown", "@"+group, "--yes").run(0)
 	assert.Contains(t, progress, "Step 3 of 3: deleting "+db+"\n  "+db+" is gone")
 	s.assertTornDown("job", "app", db)
 	assert.Nil(t, s.get("apart").DeletionTimestamp)
 
-	again, _ := s.planRun(0, "teardown", "@"+group, "--yes")
+	again, _ := s.cliCommand("teardown", "@"+group, "--yes").run(0)
 	assert.Contains(t, again, "has no releases")
 }
 
@@ -63,22 +63,21 @@ func TestTeardownCommandCanBeInterruptedAndRunAgain(t *testing.T) {
 	obstacle := &corev1.ConfigMap{ObjectMeta: s.meta("app")}
 	s.patch(obstacle, `{"metadata": {"finalizers": ["example.com/slow"]}}`)
 
-	first := s.planStart("", "teardown", s.ns, "--yes")
+	first := s.cliCommand("teardown", s.ns, "--yes").start()
 	s.await("it says what the uninstall waits for", func() bool {
 		return strings.Contains(first.stdout.String(), "waits for ConfigMap "+s.ns+"/app (finalizer example.com/slow)")
 	})
-	require.NoError(t, first.Process.Signal(os.Interrupt))
-	_, message := s.planEnd(first, 130)
-	assert.Contains(t, message, "in step 1 of 2")
+	require.NoError(t, first.cmd.Process.Signal(os.Interrupt))
+	assert.Contains(t, first.exits(130).stderr.String(), "in step 1 of 2")
 
-	out, message := s.planRun(1, "teardown", s.ns, "--yes", "--timeout=500ms")
+	out, message := s.cliCommand("teardown", s.ns, "--yes", "--timeout=500ms").run(1)
 	assert.Contains(t, out, "already being uninstalled")
 	assert.Contains(t, message, "timed out after 500ms in step 1 of 2")
 	assert.Nil(t, s.get("db").DeletionTimestamp)
 
-	last := s.planStart("", "teardown", s.ns, "--yes", s.planTenant("get", "list", "watch", "delete"))
+	last := s.cliCommand("teardown", s.ns, "--yes", s.asTenant("get", "list", "watch", "delete")).start()
 	s.await("it has begun", func() bool { return strings.Contains(last.stdout.String(), "Step 1 of 2") })
 	s.patch(obstacle, `{"metadata": {"finalizers": null}}`)
-	s.planEnd(last, 0)
+	last.exits(0)
 	s.assertTornDown("app", "db")
 }

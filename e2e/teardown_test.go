@@ -91,7 +91,7 @@ func TestKustomizationsGoLastToFirst(t *testing.T) {
 	e.home.awaitApplied(revision, "infra", "apps", "operator", "store", "web")
 	e.awaitCurrent("operator", "spare", "store", "web")
 
-	order, _ := e.planRun(0, "teardown", e.ns, "--dry-run")
+	order, _ := e.cliCommand("teardown", e.ns, "--dry-run").run(0)
 	assert.Regexp(t, `1 +- +\S+/web\n +2 +- +\S+/store\n +3 +- +\S+/operator\n`, order)
 	require.ErrorContains(t, cluster.Client.Delete(e.ctx, level("operator"), client.DryRunAll), "can't be deleted before Kustomization "+e.home.ns+"/store")
 	e.git.deliver(files{"operator/all.yaml": e.yaml(e.release("operator"))})
@@ -122,8 +122,8 @@ func TestWhyGivesTheCureOfATeardownThatCantEnd(t *testing.T) {
 
 	revision := git.deliver(files{"infra/db.yaml": nil, "apps/app.yaml": nil})
 	s.await("why gives the cure", func() bool {
-		why := s.planStart("", "why", "ks/apps", "-n", s.ns)
-		_ = awaitExit(why.Cmd) // Its words are what counts.
+		why := s.cliStart("why", "ks/apps")
+		_ = awaitExit(why.cmd) // Its words are what counts.
 		return strings.Contains(strings.Join(strings.Fields(why.stdout.String()), " "), "delete that by hand")
 	})
 	s.delete("app")
