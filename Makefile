@@ -9,10 +9,10 @@ export HELM_CONTROLLER
 
 include $(wildcard hack/*.mk)
 
-.PHONY: help build test unit unit-plain unit-race e2e demo bench chaos fuzz lint vet
+.PHONY: help build test unit unit-plain unit-race compile-race e2e demo bench chaos fuzz lint vet
 
 # These targets compile with the same flags, so that they share Go's cache.
-COMPILING := build tools plane-tools unit unit-plain unit-race e2e demo vet lint
+COMPILING := build tools plane-tools unit unit-plain unit-race compile-race e2e demo vet lint
 
 # The compiler, the linter and the control plane trade memory for CPU. The webhook and the watcher don't get the variable.
 $(COMPILING): export GOGC ?= 400
@@ -28,9 +28,9 @@ help: ## List the targets
 build: ## Build bin/fluxwave
 	go build -o bin/fluxwave ./cmd/fluxwave
 
-# The scenarios spend much of their time waiting, and the unit tests get the CPU that they leave.
-test: tools build ## Run the unit tests and the end-to-end suite
-	$(MAKE) --no-print-directory -j3 e2e unit-plain unit-race
+# The scenarios spend much of their time waiting, and leave about one core to the unit tests.
+test: tools build compile-race ## Run the unit tests and the end-to-end suite
+	$(MAKE) --no-print-directory -j2 e2e unit-race unit-plain
 
 # go test would vet every dependency again for each set of flags. `make vet` does it once.
 GO_TEST := go test -vet=off
@@ -46,6 +46,10 @@ unit-plain:
 
 unit-race: ## Run the tests of the concurrent packages with -race
 	nice $(GO_TEST) -p 1 -race $(addprefix ./,$(CONCURRENT))
+
+# On a cold cache this takes minutes of every core, which unit-race would have to spend on one.
+compile-race:
+	go build -race $(addprefix ./,$(CONCURRENT))
 
 # One control plane runs at a time. The two that wait most come first, and leave the unit tests their CPU.
 E2E_PACKAGES ?= ./e2e/install ./e2e/chaos $(sort $(dir $(shell grep -rl '^//go:build e2e' ./e2e)))
