@@ -61,7 +61,7 @@ func aHundredReleasesCauseOneRefresh(t *testing.T) {
 }
 
 func TestNewValuesAndANewChartMakeOneUpgrade(t *testing.T) {
-	t.Parallel()
+	stories := map[string]func(*testing.T){}
 	// Each sets up a source, and returns how to use it and how to publish 1.1.0 behind it.
 	for name, setUp := range map[string]func(*story) (source option, publish func()){
 		"range": func(s *story) (option, func()) {
@@ -104,24 +104,26 @@ func TestNewValuesAndANewChartMakeOneUpgrade(t *testing.T) {
 			return all(chart("probe", ""), from(sourcev1.BucketKind, "bucket")), func() { bucket.Put(s.chartFiles("1.1.0")) }
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			withAndWithout(t, func(s *story) {
-				source, publish := setUp(s)
-				s.apply(s.release("app", source))
-				s.awaitRevision(1, "app")
+		tell := func(s *story) {
+			source, publish := setUp(s)
+			s.apply(s.release("app", source))
+			s.awaitRevision(1, "app")
 
-				publish()
-				s.apply(s.release("app", source, value("new")))
-				s.awaitRevision(2, "app")
-				if s.enabled {
-					s.assertDeployed("app", "1.1.0", "new")
-					assert.Empty(s, s.events("", "OrderNotGuaranteed"))
-				} else {
-					s.assertDeployed("app", "1.0.0", "new")
-				}
-			})
-		})
+			publish()
+			s.apply(s.release("app", source, value("new")))
+			s.awaitRevision(2, "app")
+			if s.enabled {
+				s.assertDeployed("app", "1.1.0", "new")
+				assert.Empty(s, s.events("", "OrderNotGuaranteed"))
+			} else {
+				s.assertDeployed("app", "1.0.0", "new")
+			}
+		}
+		defer offer(t, name+" with Flux alone", func(t *testing.T) { tell(newPlainStory(t)) })()
+		stories[name] = func(t *testing.T) { tell(newStory(t)) }
 	}
+	t.Parallel()
+	sideBySide(t, stories)
 }
 
 func all(options ...option) option {
