@@ -51,8 +51,7 @@ func TestCLIFollowsARepositoryFromAFailureToItsFix(t *testing.T) {
 	for i, name := range []string{"db", "schema", "app"} {
 		assert.Equal(t, []string{name, revision}, []string{document.Kustomizations[i].Name, document.Kustomizations[i].Applied})
 	}
-	plan, _ := s.cliCommand("plan", "-n", s.ns).run(0)
-	assert.Contains(t, plan, "inherited: after db")
+	assert.Contains(t, s.cli(0, "plan").stdout.String(), "inherited: after db")
 }
 
 // It needs a quiet cluster, since `wait` calls nothing missing while any Kustomization in the cluster has something to apply.

@@ -116,28 +116,10 @@ func (r *cliRun) document() (document render.Document, releases map[string]rende
 	return document, releases
 }
 
-// allowReading lets the user that has the namespace's name read its releases, and nothing else.
-func (s *story) allowReading() {
-	s.Helper()
-	s.apply(
-		&rbacv1.Role{ObjectMeta: s.meta("reader"), Rules: []rbacv1.PolicyRule{
-			{APIGroups: []string{helmv2.GroupVersion.Group}, Resources: []string{"helmreleases"}, Verbs: []string{"get", "list", "watch"}},
-		}},
-		&rbacv1.RoleBinding{
-			ObjectMeta: s.meta("reader"), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: "reader"},
-			Subjects: []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "User", Name: s.ns}},
-		})
-	s.await("the role counts", func() bool {
-		_, err := s.tool("", "kubectl", "get", "helmreleases", "--as", s.ns)
-		return err == nil
-	})
-}
-
 // asTenant returns the flag for a user who may do this to the story's releases, and nothing else.
 func (s *story) asTenant(verbs ...string) string {
 	s.Helper()
-	const group = "helm.toolkit.fluxcd.io"
-	user := s.ns + "-tenant"
+	group, user := helmv2.GroupVersion.Group, s.ns+"-tenant"
 	s.apply(
 		&rbacv1.Role{ObjectMeta: s.meta(user), Rules: []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{"helmreleases"}, Verbs: verbs}}},
 		&rbacv1.RoleBinding{

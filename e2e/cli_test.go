@@ -144,10 +144,10 @@ func TestCLIAnswersAUserWhoMayReadOneNamespace(t *testing.T) {
 	other.apply(other.release("db", with(values{Broken: true})))
 	other.awaitStalled("db")
 	s.apply(s.release("app", wave(1), dependsOn(other.ns+"/db")))
-	s.allowReading()
+	asReader := s.asTenant("get", "list", "watch")
 	s.awaitEvent("app", "Blocked", other.ns+"/db")
 
-	status := s.cli(0, "status", "-A", "-o", "json", "--as", s.ns)
+	status := s.cli(0, "status", "-A", "-o", "json", asReader)
 	document, releases := status.document()
 	assert.Len(t, releases, 1)
 	assert.Equal(t, new(int32(1)), releases["app"].Wave)
@@ -156,8 +156,8 @@ func TestCLIAnswersAUserWhoMayReadOneNamespace(t *testing.T) {
 	assert.Contains(t, status.stderr.String(), "You may read only namespace "+s.ns)
 	assert.NotContains(t, status.stderr.String(), "seems to be down")
 
-	assert.Contains(t, s.cli(1, "skip", "app", "--as", s.ns).stderr.String(), "was not skipped")
-	assert.Contains(t, other.cli(1, "status", "--as", s.ns).stderr.String(), "you may not list HelmReleases in namespace "+other.ns)
+	assert.Contains(t, s.cli(1, "skip", "app", asReader).stderr.String(), "was not skipped")
+	assert.Contains(t, other.cli(1, "status", asReader).stderr.String(), "you may not list HelmReleases in namespace "+other.ns)
 }
 
 func theCLIWorksWhileTheWatcherIsDown(t *testing.T, withoutWatcher outage) {

@@ -32,8 +32,8 @@ func TestASuspendedReleaseIsNotCurrent(t *testing.T) {
 	assert.Contains(t, s.cli(2, "wait", "--strict").stderr.String(), "flux resume helmrelease db")
 	assert.Contains(t, s.cli(2, "wait", "hr/app", "--strict").stderr.String(), "1 of 2 releases current")
 	assert.Contains(t, s.cli(0, "wait", "hr/other", "--strict").stdout.String(), "1 of 1 release current")
-	s.allowReading() // Any Kustomization that it could see at work might yet bring the release.
-	assert.Contains(t, s.cli(1, "wait", "hr/othre", "--as", s.ns).stderr.String(), s.ns+"/other")
+	asReader := s.asTenant("get", "list", "watch") // Any Kustomization that it could see at work might yet bring the release.
+	assert.Contains(t, s.cli(1, "wait", "hr/othre", asReader).stderr.String(), s.ns+"/other")
 }
 
 func (s *story) assertAChangedSecretIsNotCurrent() {
@@ -68,7 +68,7 @@ func TestASecretThatCannotBeCheckedIsNamed(t *testing.T) {
 	s := newStory(t)
 	s.apply(s.valuesSecret("values", "hunter2"), s.release("db", valuesFrom("Secret", "values")))
 	s.awaitRevision(1, "db")
-	s.allowReading()
+	asReader := s.asTenant("get", "list", "watch")
 
-	assert.Contains(t, s.cli(0, "wait", "--as", s.ns).stdout.String(), "you may not read Secret "+s.ns+"/values")
+	assert.Contains(t, s.cli(0, "wait", asReader).stdout.String(), "you may not read Secret "+s.ns+"/values")
 }
